@@ -1,0 +1,27 @@
+"""Read handwritten digits from photos, scans and a camera, with a small neural network."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edge_mnn.networks.book import NeuralNetwork
+    from edge_mnn.networks.load import load_model
+    from edge_mnn.reading.files import read, to_inputs
+    from edge_mnn.records import EdgeMnnError, Field, Form, Reading, Status
+
+__version__ = "0.1.0"
+__all__ = ["EdgeMnnError", "Field", "Form", "NeuralNetwork", "Reading", "Status", "load_model", "read", "to_inputs"]
+
+_MODULES = {
+    "NeuralNetwork": "networks.book",
+    "load_model": "networks.load",
+    "read": "reading.files",
+    "to_inputs": "reading.files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the supervisor, `log` and `--help` never load numpy.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'records')}"), name)

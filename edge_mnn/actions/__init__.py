@@ -1,0 +1,1 @@
+"""What both the command and the page do."""

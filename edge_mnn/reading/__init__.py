@@ -1,0 +1,1 @@
+"""Vision, a network and a field make a Reading."""

@@ -1,0 +1,1 @@
+"""Data sets, synthetic writing and paper, fitting, calibrating and evaluating."""

@@ -1,0 +1,31 @@
+"""Writing files so that a crash or a power cut leaves the old one or the new one, never half of either."""
+
+import os
+from pathlib import Path
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut."""
+    if os.name == "nt":  # Windows cannot open a folder
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file under a hidden name, sync it, and only then give it its own."""
+    partial = path.with_name(f".{os.urandom(6).hex()}.part")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # the hidden name means nothing to the user
+    finally:
+        partial.unlink(missing_ok=True)
+    sync_folder(path.parent)

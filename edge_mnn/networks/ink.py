@@ -1,0 +1,44 @@
+"""The ink segmenter: a small U-Net that tells writing from ruling, shadows, edges and show-through."""
+
+from functools import cache
+
+from edge_mnn.networks.files import SHIPPED, read_weights
+from edge_mnn.networks.layers import Chain, Conv, GlobalMax, Residual, Unfold
+
+CHANNELS = 3  # see vision.paper.features
+MULTIPLE = 8  # of a picture's height and width
+
+
+def new_segmenter() -> Chain:
+    """Features (N, h, w, 3) to the log-odds of ink (N, h, w, 1)."""
+    eighth = Residual(
+        Conv(24, 32, stride=(2, 2)),
+        Residual(Conv(32, 32, dilation=2)),
+        Residual(GlobalMax(), Conv(32, 32, (1, 1), relu=False)),  # how dark is the darkest pen in view?
+        Residual(Conv(32, 32, dilation=4)),
+        Conv(32, 32),
+        Conv(32, 4 * 24, (1, 1), relu=False),
+        Unfold(),
+    )
+    quarter = Residual(
+        Conv(12, 24, stride=(2, 2)),
+        Conv(24, 24),
+        eighth,
+        Conv(24, 24),
+        Conv(24, 4 * 12, (1, 1), relu=False),
+        Unfold(),
+    )
+    return Chain(
+        Conv(CHANNELS, 12, (4, 4), stride=(2, 2), first=True),
+        quarter,
+        Conv(12, 16, (1, 1)),
+        Conv(16, 4, (1, 1), relu=False),
+        Unfold(),
+    )
+
+
+@cache
+def shipped_segmenter() -> Chain:
+    segmenter = new_segmenter()
+    segmenter.load(read_weights(SHIPPED / "ink.npz")[1])
+    return segmenter

@@ -1,0 +1,198 @@
+"""The layers that the conv, ink and line networks are built from. Pictures are (batch, height, width, channels)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edge_mnn.networks.network import Arrays, Floats
+
+Backward = Callable[[Floats], Floats]  # dloss/doutputs to dloss/dinputs; leaves each parameter's gradient behind
+Pair = tuple[int, int]  # down, across
+
+
+@dataclass(eq=False)
+class Parameter:
+    value: Floats
+    gradient: Floats = field(init=False)
+
+
+class Layer(ABC):
+    @abstractmethod
+    def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
+        """The outputs, and the function that takes their gradient back."""
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return self.forward(inputs)[0]
+
+    def parameters(self) -> list[Parameter]:
+        return []
+
+    def arrays(self) -> Arrays:
+        return {f"p{index:02}": parameter.value for index, parameter in enumerate(self.parameters())}
+
+    def load(self, arrays: Arrays) -> None:
+        for index, parameter in enumerate(self.parameters()):
+            parameter.value = arrays[f"p{index:02}"].astype(np.float32).reshape(parameter.value.shape)
+
+    def randomise(self, rng: np.random.Generator) -> None:
+        """He's start: each weight matrix (fan in, fan out) keeps the signal's variance through a ReLU."""
+        for parameter in self.parameters():
+            shape = parameter.value.shape
+            spread = (2 / shape[0]) ** 0.5 if len(shape) == 2 else 0.0
+            parameter.value = rng.normal(0, spread, shape).astype(np.float32)
+
+
+class Conv(Layer):
+    """A convolution with a bias and a ReLU, as one matrix product over the gathered patches.
+
+    Unless told otherwise it pads with zeros, so that each side shrinks by just the stride.
+    With a kernel as large as the picture and no padding, it is a dense layer.
+    """
+
+    def __init__(
+        self,
+        channels_in: int,
+        channels_out: int,
+        kernel: Pair = (3, 3),
+        stride: Pair = (1, 1),
+        padding: Pair | None = None,
+        dilation: int = 1,
+        relu: bool = True,
+        first: bool = False,  # nothing before it learns, so its inputs need no gradient
+    ) -> None:
+        self.kernel, self.stride, self.dilation, self.relu, self.first = kernel, stride, dilation, relu, first
+        self.padding = padding or ((kernel[0] - 1) // 2 * dilation, (kernel[1] - 1) // 2 * dilation)
+        self.weights = Parameter(np.zeros((kernel[0] * kernel[1] * channels_in, channels_out), np.float32))
+        self.bias = Parameter(np.zeros(channels_out, np.float32))
+
+    def parameters(self) -> list[Parameter]:
+        return [self.weights, self.bias]
+
+    def _windows(self, padded: Floats) -> Floats:
+        """A view (batch, rows, columns, kernel height, kernel width, channels) of a contiguous picture."""
+        count, height, width, channels = padded.shape
+        rows = (height - (self.kernel[0] - 1) * self.dilation - 1) // self.stride[0] + 1
+        columns = (width - (self.kernel[1] - 1) * self.dilation - 1) // self.stride[1] + 1
+        item = padded.itemsize
+        down, across = width * channels * item, channels * item
+        steps = (down * self.stride[0], across * self.stride[1], down * self.dilation, across * self.dilation)
+        shape = (count, rows, columns, *self.kernel, channels)
+        return np.ndarray(shape, padded.dtype, padded, strides=(height * down, *steps, item))
+
+    def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
+        count, height, width, channels = inputs.shape
+        top, left = self.padding
+        inside = np.s_[:, top : top + height, left : left + width]
+        if top or left:
+            padded = np.zeros((count, height + 2 * top, width + 2 * left, channels), inputs.dtype)
+            padded[inside] = inputs
+        else:
+            padded = np.ascontiguousarray(inputs)
+        windows = self._windows(padded)
+        weights = self.weights.value
+        patches = windows.reshape(-1, len(weights))
+        outputs = patches @ weights
+        outputs += self.bias.value
+        if self.relu:
+            np.maximum(outputs, 0, out=outputs)
+
+        def backward(upstream: Floats) -> Floats:
+            upstream = upstream.reshape(outputs.shape)
+            if self.relu:
+                upstream = upstream * (outputs > 0)
+            self.weights.gradient = patches.T @ upstream
+            self.bias.gradient = np.ones(len(upstream), upstream.dtype) @ upstream
+            if self.first:
+                return inputs[:0]
+            if patches.size == padded.size and self.stride == (1, 1):  # dense or 1x1: no two patches overlap
+                return (upstream @ weights.T).reshape(padded.shape)[inside]
+            downstream = np.zeros_like(padded)
+            spread = self._windows(downstream)
+            for (row, column), tap in zip(
+                np.ndindex(self.kernel), weights.reshape(-1, channels, outputs.shape[1]), strict=True
+            ):
+                spread[:, :, :, row, column] += (upstream @ tap.T).reshape(*windows.shape[:3], channels)
+            return downstream[inside]
+
+        return outputs.reshape(*windows.shape[:3], weights.shape[1]), backward
+
+
+class Chain(Layer):
+    """Layers, one after the other."""
+
+    def __init__(self, *layers: Layer) -> None:
+        self.layers = layers
+
+    def parameters(self) -> list[Parameter]:
+        return [parameter for layer in self.layers for parameter in layer.parameters()]
+
+    def __call__(self, inputs: Floats) -> Floats:
+        for layer in self.layers:  # not through `forward`, which keeps every layer's patches alive
+            inputs = layer(inputs)
+        return inputs
+
+    def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
+        steps = []
+        for layer in self.layers:
+            inputs, step = layer.forward(inputs)
+            steps.append(step)
+
+        def backward(upstream: Floats) -> Floats:
+            for step in reversed(steps):
+                upstream = step(upstream)
+            return upstream
+
+        return inputs, backward
+
+
+class Residual(Chain):
+    """Adds what its layers give to their inputs. They may give one pixel, which is then added everywhere."""
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return inputs + super().__call__(inputs)
+
+    def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
+        outputs, inner = super().forward(inputs)
+
+        def backward(upstream: Floats) -> Floats:
+            return upstream + inner(upstream if outputs.shape == inputs.shape else upstream.sum((1, 2), keepdims=True))
+
+        return inputs + outputs, backward
+
+
+class GlobalMax(Layer):
+    """Each channel's largest value in the picture: (batch, height, width, channels) to (batch, 1, 1, channels)."""
+
+    def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
+        outputs = inputs.max((1, 2), keepdims=True)
+
+        def backward(upstream: Floats) -> Floats:
+            winners = (inputs == outputs).astype(inputs.dtype)
+            return winners * (upstream / winners.sum((1, 2), keepdims=True))
+
+        return outputs, backward
+
+
+class Unfold(Layer):
+    """Trades channels for size: (batch, h, w, down * across * c) to (batch, h * down, w * across, c)."""
+
+    def __init__(self, factor: Pair = (2, 2)) -> None:
+        self.factor = factor
+
+    def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
+        count, height, width, _ = inputs.shape
+        down, across = self.factor
+        outputs = inputs.reshape(count, height, width, down, -1).swapaxes(2, 3)
+
+        def backward(upstream: Floats) -> Floats:
+            return upstream.reshape(outputs.shape).swapaxes(2, 3).reshape(inputs.shape)
+
+        return outputs.reshape(count, height * down, width * across, -1), backward
+
+
+def softmax(logits: Floats) -> Floats:
+    """Chances that sum to 1 along the last axis."""
+    powers = np.exp(logits - logits.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)

@@ -1,0 +1,59 @@
+"""The training loop of every layered network: AdamW, with a rate that rises and then falls to nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mnn.networks.layers import Layer, softmax
+from edge_mnn.networks.network import Floats
+
+Batch = tuple[Floats, NDArray[Any]]  # inputs, targets
+Loss = Callable[[Floats, NDArray[Any]], tuple[float, Floats]]  # outputs, targets to the loss and dloss/doutputs
+
+WARM_UP = 0.1  # the share of the steps in which the rate rises
+MOMENTUM, MEMORY = 0.9, 0.99  # Adam's two betas
+
+
+def cross_entropy(logits: Floats, targets: NDArray[Any]) -> tuple[float, Floats]:
+    """For logits (N, ..., classes). Targets are labels (N,), or a chance for each class (N, classes)."""
+    chances = softmax(logits.reshape(len(logits), -1))
+    wanted = np.eye(chances.shape[1], dtype=chances.dtype)[targets] if targets.ndim == 1 else targets
+    loss = -float(np.sum(wanted * np.log(chances + 1e-12))) / len(logits)
+    return loss, ((chances - wanted) / len(logits)).astype(logits.dtype).reshape(logits.shape)
+
+
+def fit(
+    layers: Layer, batches: Iterable[Batch], loss: Loss, steps: int, rate: float, decay: float = 0.02
+) -> Iterator[float]:
+    """Train `layers` on the first `steps` batches, and yield the loss of each. `rate` is the peak."""
+    parameters = layers.parameters()
+    # One flat vector, of which each parameter is a view, makes Adam a few long operations instead of many short ones.
+    values = np.concatenate([parameter.value.ravel() for parameter in parameters])
+    ends = np.cumsum([parameter.value.size for parameter in parameters])
+    for parameter, part in zip(parameters, np.split(values, ends[:-1]), strict=True):
+        parameter.value = part.reshape(parameter.value.shape)
+    mean, square, gradient, scratch = np.zeros((4, len(values)), values.dtype)
+
+    for step, (inputs, targets) in zip(range(1, steps + 1), batches, strict=False):
+        outputs, backward = layers.forward(inputs)
+        error, upstream = loss(outputs, targets)
+        backward(upstream)
+        np.concatenate([parameter.gradient.ravel() for parameter in parameters], out=gradient)
+        gradient += 1e-12  # else the averages of a dead unit decay into denormal floats, which are very slow
+        # Both averages are kept as plain decaying sums; `correction` turns them into unbiased means.
+        mean *= MOMENTUM
+        mean += gradient
+        square *= MEMORY
+        square += np.square(gradient, out=scratch)
+        correction = (1 - MOMENTUM) / (1 - MOMENTUM**step) * ((1 - MEMORY**step) / (1 - MEMORY)) ** 0.5
+        progress = step / (steps + 1)
+        rate_now = rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+        np.sqrt(square, out=scratch)
+        scratch += 1e-7
+        np.divide(mean, scratch, out=scratch)
+        scratch *= rate_now * correction
+        values *= 1 - rate_now * decay
+        values -= scratch
+        yield error

@@ -8,9 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network, scale_pixels
+from edge_mnn.records import EdgeMnnError
 
 PIXELS = SIDE * SIDE
 CHUNK = 256  # samples turned into inputs at a time
+MAX_DIGITS = 1_000_000  # in one file; EMNIST, the largest set of this form, has 280,000 digits
+
+
+def require_bearable(count: int, source: object) -> None:
+    if count > MAX_DIGITS:
+        raise EdgeMnnError(f"{source} holds more than {MAX_DIGITS:,} digits: use a part of it")
 
 
 def unscale(inputs: ArrayLike) -> Floats:

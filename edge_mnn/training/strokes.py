@@ -82,7 +82,7 @@ def _gaps(points: Floats) -> Floats:
 
 
 def _block_diagonal(blocks: list[Floats]) -> Floats:
-    """One matrix that applies each block to its own stroke's points."""
+    """One matrix with the blocks along its diagonal and zeros elsewhere."""
     edges = np.cumsum([0, *(block.shape[1] for block in blocks)])
     spans = zip(blocks, pairwise(edges), strict=True)
     return np.concatenate([np.pad(block, ((0, 0), (start, edges[-1] - stop))) for block, (start, stop) in spans])
@@ -147,7 +147,7 @@ def _local_strays(strokes: list[Floats]) -> Floats:
     moves = np.linalg.cholesky(covariance + 1e-8 * np.eye(len(points))).T
     # A narrow shape has less room sideways before its loops collapse.
     room = np.clip(np.ptp(points[:, 0]) / 0.65, 0.4, 1)
-    return np.kron(np.diag([room, 1]), moves).reshape(-1, 2, len(points))
+    return _block_diagonal([room * moves, moves]).reshape(-1, 2, len(points))
 
 
 def _end_strays(strokes: list[Floats]) -> Floats:

@@ -1,0 +1,81 @@
+"""What goes into the history, and what comes out."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from edge_mnn.records import WHOLE_PAGE, Box, Form, Reading
+
+Origin = Literal["inbox", "kept", "camera"]
+
+
+def new_claim() -> str:
+    """A name that no other arrival has. It starts with the time only so that folders and indexes stay in order."""
+    return f"{time.time_ns() // 1000:013x}{os.urandom(3).hex()}"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """One file or camera frame, with all its readings."""
+
+    readings: Sequence[Reading]
+    picture: Path | None = None
+    size: int = 0
+    form: Form = field(default_factory=Form)
+    origin: Origin = "inbox"
+    claim: str = field(default_factory=new_claim)
+
+
+class Entry(NamedTuple):
+    """A reading in the history, or a correction of one, which has its own `id` and `time` and repeats the rest."""
+
+    id: int
+    time: str
+    arrival: int
+    source: str
+    page: int
+    form: str | None
+    field: str
+    text: str
+    status: str
+    confidence: float
+    reason: str | None
+    model: str | None
+    correction: str | None  # "" says that there is no number
+    corrects: int | None  # on a correction: the id of its reading
+    characters_json: str
+    place_json: str | None
+    picture: str | None  # the full path; None once it is pruned
+
+    @property
+    def value(self) -> str | None:
+        """What to act on: the correction, else the text if it is `ok`."""
+        if self.correction is not None:
+            return self.correction
+        return self.text if self.status == "ok" else None
+
+    @property
+    def characters(self) -> list[dict[str, Any]]:
+        return json.loads(self.characters_json)
+
+    @property
+    def region(self) -> Box:
+        """The field's region when it was read. Its form may have changed since."""
+        return tuple(json.loads(self.place_json)["region"]) if self.place_json else WHOLE_PAGE
+
+    @property
+    def rotate(self) -> int:
+        """Degrees clockwise that the picture was turned by before it was read."""
+        return json.loads(self.place_json)["rotate"] if self.place_json else 0
+
+    def as_dict(self) -> dict[str, Any]:
+        """The entry as JSON shows it."""
+        values = self._asdict() | {"value": self.value, "characters": self.characters}
+        del values["characters_json"], values["place_json"]
+        if self.corrects is None:
+            del values["corrects"]
+        return values

@@ -1,0 +1,46 @@
+"""Fixtures that all tests share. Plain helpers are in support.py."""
+
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from support import Service
+
+from edge_mnn.cli import cli
+from edge_mnn.home.paths import Home
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of unpacked data sets."""
+    folder = os.environ.get("EDGE_MNN_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the data sets: set EDGE_MNN_DATA to the folder that holds them")
+    return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty home, which is also the default one, so that no test can touch a real one."""
+    root = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("EDGE_MNN_HOME", str(root))
+    return Home(root)
+
+
+@pytest.fixture
+def run():
+    """Runs `edge-mnn` in this process: `run("log", "--json")` has .exit_code, .stdout and .stderr."""
+    return lambda *arguments, **options: CliRunner().invoke(
+        cli, list(map(str, arguments)), catch_exceptions=False, **options
+    )
+
+
+@pytest.fixture
+def service(home, tmp_path_factory):
+    """A real `edge-mnn serve` on `home`, which waits for `.start()` and is stopped after the test."""
+    running = Service(home, tmp_path_factory.mktemp("service") / "output.txt")
+    yield running
+    running.stop()

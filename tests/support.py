@@ -1,0 +1,71 @@
+"""Helpers for tests that run the command or the service as a real process."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from edge_mnn.home.client import NotRunningError, ask
+from edge_mnn.home.history import History
+
+COMMAND = [sys.executable, "-m", "edge_mnn"]
+
+
+def wait_for(condition, seconds=60):
+    """Return the condition's value as soon as it is true."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+class Service:
+    def __init__(self, home, output_file):
+        self.home, self.output_file, self.process = home, output_file, None
+
+    def start(self, config=None, env=None):
+        """Write config.toml if given, start the service, and wait until it answers."""
+        if config is not None:
+            self.home.config.write_text(config)
+        with self.output_file.open("ab") as output:
+            self.process = subprocess.Popen(
+                [*COMMAND, "serve", "--home", str(self.home.root)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=os.environ | (env or {}),
+            )
+        wait_for(self.status)
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        """Stop it, and return its exit code."""
+        if self.process is None:
+            return None
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(30)
+        finally:
+            self.process.kill()
+
+    def status(self):
+        """The answer to `status`, or None while it is starting."""
+        assert self.process.poll() is None, self.output
+        try:
+            return ask(self.home, "status", timeout=60)
+        except NotRunningError:
+            return None
+
+    @property
+    def output(self):
+        return self.output_file.read_text()
+
+    def rows(self, at_least=0):
+        """Wait for so many readings, and return all, oldest first."""
+        with History(self.home) as history:
+            wait_for(lambda: history.counts().total() >= at_least or self.process.poll() is not None)
+            rows = list(history.readings())
+        assert len(rows) >= at_least, self.output
+        return rows

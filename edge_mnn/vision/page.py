@@ -1,0 +1,51 @@
+"""A page as the rest of the package sees it: upright, grey, and decoded only as finely as is asked for."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from edge_mnn.records import WHOLE_PAGE, Box
+from edge_mnn.vision.tones import to_grey
+
+Size = tuple[int, int]  # width, height
+
+
+class Stored(Protocol):
+    """A page as its file holds it, which may be on its side."""
+
+    size: Size
+
+    def part(self, region: Box, size: Size) -> Image.Image:
+        """That region at that size, in mode L or RGB."""
+
+
+@dataclass(frozen=True)
+class Page:
+    stored: Stored
+    number: int = 1
+    mirrored: bool = False  # whether to swap left and right, before turning
+    turns: int = 0  # the quarter turns clockwise that bring it upright
+
+    @property
+    def size(self) -> Size:
+        """The upright width and height in the file's own pixels. A PDF page counts as 300 dpi."""
+        width, height = self.stored.size
+        return (height, width) if self.turns % 2 else (width, height)
+
+    def grey(self, region: Box = WHOLE_PAGE, long_side: int = 256) -> NDArray[np.uint8]:
+        """A region as pixels (height, width), reduced so that no side is over `long_side`, and never enlarged."""
+        left, top, right, bottom = (min(max(float(edge), 0.0), 1.0) for edge in region)
+        for _ in range(self.turns % 4):
+            left, top, right, bottom = top, 1 - right, bottom, 1 - left
+        if self.mirrored:
+            left, right = 1 - right, 1 - left
+        width, height = (right - left) * self.stored.size[0], (bottom - top) * self.stored.size[1]
+        scale = long_side / max(width, height, long_side)
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        pixels = to_grey(self.stored.part((left, top, right, bottom), size))
+        if self.mirrored:
+            pixels = pixels[:, ::-1]
+        return np.ascontiguousarray(np.rot90(pixels, -self.turns)) if self.turns or self.mirrored else pixels

@@ -1,0 +1,57 @@
+"""From a file, its bytes or pixels in memory to upright pages."""
+
+import io
+import stat
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from edge_mnn.records import CutOffError, NotAPictureError, PictureError
+from edge_mnn.vision.formats import HEAD_BYTES, Kind, kind_by_content
+from edge_mnn.vision.page import Page
+from edge_mnn.vision.pdf import pdf_pages
+from edge_mnn.vision.raster import Decoded, PictureFile, raster_pages
+
+__all__ = ["File", "Page", "open_pages", "page_of"]
+
+File = str | PathLike[str] | bytes  # a file's path, or its content
+
+
+def open_pages(file: File, every: int = 1, rotate: int = 0) -> Iterator[Page]:
+    """The first of each `every` pages, upright, and then turned clockwise by `rotate` degrees.
+
+    Raises PictureError, here or in `Page.grey`, since a page is decoded only when it is looked at.
+    """
+    source = _open(file)
+    yield from (pdf_pages if source.kind == Kind.PDF else raster_pages)(source, every, rotate // 90)
+
+
+def page_of(pixels: NDArray[np.uint8] | Image.Image, rotate: int = 0) -> Page:
+    """Grey pixels (height, width), colour pixels (height, width, 3 or 4) or a Pillow picture, as a page."""
+    image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
+    return Page(Decoded(image), turns=rotate // 90)
+
+
+def _open(file: File) -> PictureFile:
+    try:
+        stream = io.BytesIO(file) if isinstance(file, bytes) else _open_regular(Path(file))
+        head = stream.read(HEAD_BYTES)
+    except OSError as error:
+        raise PictureError(f"it cannot be opened ({error.strerror}): check its path and its permissions") from error
+    if kind := kind_by_content(head):
+        return PictureFile(stream, kind)
+    stream.close()
+    if not head:
+        raise CutOffError("the file is empty: copy or scan it again")
+    raise NotAPictureError(f"it is not a picture: save it as one of {', '.join(Kind)}")
+
+
+def _open_regular(path: Path) -> BinaryIO:
+    if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
+        raise NotAPictureError("it is not an ordinary file: give the path of a picture")
+    return path.open("rb")

@@ -11,5 +11,5 @@ home_option = click.option(
     metavar="DIR",
     type=click.Path(file_okay=False, readable=False, path_type=Path),
     callback=lambda context, option, folder: find_home(folder),
-    help="The folder with the settings, models and history. Default: $EDGE_MNN_HOME, the installed service's, or yours.",
+    help="The folder of settings, models and history. Default: $EDGE_MNN_HOME, the installed service's, or yours.",
 )

@@ -25,7 +25,8 @@ CREATE TABLE arrivals (
     seconds REAL NOT NULL,
     age_clock REAL NOT NULL
 );
-CREATE INDEX arrivals_stored ON arrivals (origin, id, size) WHERE picture IS NOT NULL;
+CREATE INDEX arrivals_stored ON arrivals (origin, id, size, age_clock) WHERE picture IS NOT NULL;
+CREATE INDEX arrivals_camera ON arrivals (id) WHERE origin = 'camera';
 
 -- Readings and corrections. A correction repeats the reading whose id is in `corrects`.
 CREATE TABLE events (

@@ -18,6 +18,11 @@ def new_claim() -> str:
     return f"{time.time_ns() // 1000:013x}{os.urandom(3).hex()}"
 
 
+def claim_day(claim: str) -> str:
+    """The date of a claim, in UTC so that it is the same whenever it is asked for."""
+    return time.strftime("%Y-%m-%d", time.gmtime(int(claim[:13], 16) // 10**6))
+
+
 @dataclass(frozen=True)
 class Arrival:
     """One file or camera frame, with all its readings."""

@@ -33,13 +33,16 @@ class CameraSettings:
     form: str | None = None
     number: int = setting(0, least=0)
     replay: Path | None = None
-    size: tuple[int, int] = setting((1280, 720), least=64, most=10000)
+    replay_repeat: int = setting(1, least=1)
+    size: tuple[int, int] = setting((1280, 960), least=64, most=8192)
+    fps: float = setting(5.0, least=0.1, most=1000)
     rotate: int = setting(0, choices=(0, 90, 180, 270))
     hflip: bool = False
     vflip: bool = False
     controls: dict[str, Any] = field(default_factory=dict)
-    rest_seconds: float = setting(1.0, least=0)
-    every_seconds: float | None = setting(None, least=0.01)
+    rest_seconds: float = setting(1.0, least=0.001)
+    every_seconds: float | None = setting(None, least=0.001)
+    timeout_seconds: float = setting(10.0, least=0.01)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,124 @@
+"""The archive: where pictures are kept, and which go when a limit is passed."""
+
+import re
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from edge_mnn.disk import sync_folder, write_whole
+from edge_mnn.home.database import TO_REVIEW
+from edge_mnn.home.entries import Arrival, Entry, claim_day, new_claim
+from edge_mnn.home.history import History
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import ArchiveSettings
+from edge_mnn.records import EdgeMnnError, Form, Reading
+
+MB = 10**6
+DAY = 86400
+PRUNE_AT_ONCE = 500  # so that the caller is never held up for long
+STORED = "arrivals INDEXED BY arrivals_stored WHERE picture IS NOT NULL"
+CORRECTED = "EXISTS (SELECT 1 FROM events INDEXED BY events_arrival WHERE arrival = arrivals.id AND corrects > 0)"
+UNREVIEWED = f"EXISTS (SELECT 1 FROM events INDEXED BY events_arrival WHERE arrival = arrivals.id AND {TO_REVIEW})"
+
+
+class DiskFullError(EdgeMnnError):
+    """The archive's disk has less room than the settings ask for."""
+
+
+def archive_path(home: Home, claim: str, name: str) -> Path:
+    """Where a claimed file is kept. It depends on nothing else, so that work cut short ends up in the same place."""
+    plain = Path(re.sub(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff\\:*?"<>|]', "_", name))
+    stem, suffix = (plain.stem, plain.suffix) if len(plain.suffix) <= 8 else (plain.name, "")
+    short_stem = stem.encode()[:160].decode(errors="ignore")
+    return home.archive / claim_day(claim) / f"{short_stem}-{claim}{suffix}"
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder and those above it, so that they survive a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def free_bytes(home: Home) -> int:
+    """The room on the archive's disk, or on the history's if that is less."""
+    return min(shutil.disk_usage(folder).free for folder in (home.root, home.archive) if folder.exists())
+
+
+def require_room(home: Home, limits: ArchiveSettings, size: int = 0) -> None:
+    if free_bytes(home) - size < limits.min_free_mb * MB:
+        raise DiskFullError(
+            f"the disk of {home.root} is nearly full (archive.min_free_mb is {limits.min_free_mb:g}), "
+            "so nothing new is taken in: free some space, or set archive.max_mb"
+        )
+
+
+def keep_frame(
+    history: History, limits: ArchiveSettings, jpeg: bytes, readings: Sequence[Reading], form: Form
+) -> list[Entry]:
+    """Archive a camera frame, record its readings, and hold the frames to their cap."""
+    require_room(history.home, limits, len(jpeg))
+    claim = new_claim()
+    path = history.home.archive / "camera" / claim_day(claim) / f"{claim}.jpg"
+    make_folder(path.parent)
+    write_whole(path, jpeg)
+    entries = history.add(Arrival(readings, path, len(jpeg), form, "camera", claim))
+    _remove(history, _over_size(history, "'camera'", limits.camera_max_mb))
+    return entries
+
+
+def prune(history: History, limits: ArchiveSettings) -> int:
+    """Delete some of the pictures that are past a limit, and return how many. Their readings stay."""
+    removed = _remove(history, _over_size(history, "'camera'", limits.camera_max_mb))
+    if limits.max_days is not None:
+        removed += _remove(history, _over_age(history, limits.max_days * DAY))
+    if limits.max_mb is not None:
+        removed += _remove(history, _over_size(history, "'camera', 'inbox'", limits.max_mb))
+    return removed
+
+
+def _over_age(history: History, seconds: float) -> list[int]:
+    # Both clocks must agree: the wall clock can jump, and the other one can when a home moves to another machine.
+    rows = history.run(
+        f"SELECT id FROM {STORED} AND origin IN ('camera', 'inbox') AND age_clock < ? AND seconds < ? "
+        f"AND NOT {CORRECTED} LIMIT {PRUNE_AT_ONCE}",
+        [history.age_clock() - seconds, time.time() - seconds],
+    )
+    return [id for (id,) in rows]
+
+
+def _over_size(history: History, origins: str, max_mb: float) -> list[int]:
+    """The oldest pictures that make up the excess. Those that wait for review go last."""
+    stored = f"{STORED} AND origin IN ({origins})"
+    excess = history.value(f"SELECT total(size) FROM {stored}") - max_mb * MB
+    chosen: list[int] = []
+    for turn in (f"NOT {UNREVIEWED}", UNREVIEWED):
+        if excess <= 0 or len(chosen) >= PRUNE_AT_ONCE:
+            break
+        oldest = f"SELECT id, size FROM {stored} AND {turn} AND NOT {CORRECTED} ORDER BY id LIMIT {PRUNE_AT_ONCE}"
+        for id, size in history.run(oldest):
+            if excess > 0:
+                chosen.append(id)
+                excess -= size
+    return chosen
+
+
+def _remove(history: History, arrivals: list[int]) -> int:
+    if not arrivals:
+        return 0
+    with history.transaction():  # so that no correction slips in between the last look and the deletion
+        pictures = history.run(
+            f"SELECT id, picture FROM arrivals WHERE id IN ({', '.join(map(str, arrivals))}) "
+            f"AND picture IS NOT NULL AND NOT {CORRECTED}"
+        )
+        for id, stored in pictures:
+            path = Path(history.full_path(stored))
+            path.unlink(missing_ok=True)
+            history.run("UPDATE arrivals SET picture = NULL WHERE id = ?", [id])
+            if path.parent.name != claim_day(new_claim()):  # today's folder may be about to get a file
+                with suppress(OSError):
+                    path.parent.rmdir()
+    return len(pictures)

@@ -1,0 +1,63 @@
+"""The review page's secret, and the link that carries it."""
+
+import os
+import secrets
+import socket
+from pathlib import Path
+from urllib.parse import urlencode
+
+from edge_mnn.disk import sync_folder
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import WebSettings
+from edge_mnn.records import EdgeMnnError
+
+SHORTEST_SECRET = 16
+EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+def secret_file(home: Home) -> Path:
+    return home.root / "web-secret"
+
+
+def read_secret(home: Home) -> str | None:
+    """The secret, or None if the page has never been started."""
+    path = secret_file(home)
+    try:
+        secret = path.read_text(encoding="utf-8", errors="replace").strip()
+    except FileNotFoundError:
+        return None
+    except PermissionError as error:
+        raise EdgeMnnError(f"you may not read {path}: join the group that owns it") from error
+    if len(secret) < SHORTEST_SECRET:
+        raise EdgeMnnError(f"{path} is too short to be a secret: delete it, and `edge-mnn web` makes a new one")
+    return secret
+
+
+def ensure_secret(home: Home) -> str:
+    """The secret, made now if there is none. Only its owner and its group can ever read the file."""
+    if secret := read_secret(home):
+        return secret
+    home.create()
+    secret = secrets.token_urlsafe(24)
+    partial = home.root / f".{secrets.token_hex(6)}.part"
+    with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o640), "w") as file:
+        file.write(secret + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(secret_file(home))
+    sync_folder(home.root)
+    return secret
+
+
+def page_link(home: Home, web: WebSettings) -> str | None:
+    """The link that opens the page, or None if the page has never been started."""
+    secret = read_secret(home)
+    if secret is None:
+        return None
+    host = _name_on_the_lan() if web.host in EVERY_ADDRESS else web.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{web.port}/?{urlencode({'key': secret})}"
+
+
+def _name_on_the_lan() -> str:
+    """Raspberry Pi OS announces this name by mDNS. Unlike an address from DHCP, it lasts."""
+    return socket.gethostname().partition(".")[0] + ".local"

@@ -1,0 +1,119 @@
+"""Which card lies under the camera, and what the bare table looks like.
+
+Both are notes in the history. A card's note is committed with its rows, so no power cut can part them.
+"""
+
+import io
+import json
+from base64 import b64decode, b64encode
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from edge_mnn.home.history import History
+from edge_mnn.service.camera.likeness import Comparison
+from edge_mnn.service.camera.motion import View, differ, has_changed
+from edge_mnn.service.camera.sight import Sight, jpeg_of
+
+CARDS_NOTE, TABLE_NOTE = "camera_cards_1", "camera_table_1"  # the number is the format
+MOST_CARDS = 3
+GLIMPSE_FRAMES = 2
+
+
+@dataclass(frozen=True)
+class Card:
+    sight: Sight
+    arrival: int
+
+
+class Cards:
+    def __init__(self, history: History) -> None:
+        self.history = history
+        table = history.recall(TABLE_NOTE)
+        self.table = _decode(table) if table else None
+        # The newest record is last. Older ones stay only behind `unsure` records, which may have been a hand.
+        self.recorded = [_card_from(values) for values in json.loads(history.recall(CARDS_NOTE) or "[]")]
+        self.between: View | None = None  # a scene with no number, which was either the table or a cover
+        self.glimpses = 0
+
+    def is_new(self, sight: Sight) -> bool:
+        """Whether a scene at rest is a card that has no record yet. Notes it if the card was taken away."""
+        if self.find(sight):
+            return False
+        like_table = self.table is not None and not differ(self.table, sight.thumbnail)
+        if any(sight.texts) and (sight.sure or not like_table):
+            return True
+        if like_table or not self.recorded or not self._covers(sight, self.recorded[0].sight):
+            self._forget()
+            self._learn_table(sight.thumbnail)
+        else:
+            self.between = sight.thumbnail
+        return False
+
+    def find(self, sight: Sight) -> Card | None:
+        """The recorded card that is still in view."""
+        return next((card for card in reversed(self.recorded) if _still_there(card.sight, sight)), None)
+
+    def glimpse(self, thumbnail: View) -> None:
+        """Look out for the bare table in a moving scene: a quick worker leaves it no time to rest."""
+        if self.table is None or not self.recorded:
+            return
+        self.glimpses = 0 if has_changed(self.table, thumbnail) else self.glimpses + 1
+        if self.glimpses == GLIMPSE_FRAMES and differ(self.table, self.recorded[-1].sight.thumbnail):
+            self._forget()
+
+    def add(self, sight: Sight, arrival: int) -> None:
+        if not sight.boxes:
+            return
+        if self.table is None and self.between is not None:
+            self._learn_table(self.between)  # another card came after it, so it was no cover
+        earlier = [] if sight.sure else self.recorded[:1] + self.recorded[1:][2 - MOST_CARDS :]
+        self._set([*earlier, Card(sight, arrival)])
+
+    def _covers(self, sight: Sight, card: Sight) -> bool:
+        return card.view.shape == sight.view.shape and Comparison(card.view, sight.view, card.boxes).has_new_outline()
+
+    def _forget(self) -> None:
+        if self.recorded:
+            self._set([])
+
+    def _set(self, cards: list[Card]) -> None:
+        self.history.remember(CARDS_NOTE, json.dumps([_card_as_dict(card) for card in cards]))
+        self.recorded, self.between, self.glimpses = cards, None, 0
+
+    def _learn_table(self, thumbnail: View) -> None:
+        if self.table is None or differ(self.table, thumbnail):  # another light alone is not worth a write
+            self.history.remember(TABLE_NOTE, _encode(thumbnail))
+        self.table = thumbnail
+
+
+def _still_there(card: Sight, now: Sight) -> bool:
+    same_text = card.texts == now.texts
+    if card.view.shape != now.view.shape:  # the size or the form's region was changed
+        return same_text
+    comparison = Comparison(card.view, now.view, card.boxes)
+    if comparison.partly_covered():
+        return True
+    if card.sure and now.sure and any(now.texts) and not same_text:
+        return False
+    return comparison.in_place() or (same_text and comparison.nudged(now.boxes))
+
+
+def _card_as_dict(card: Card) -> dict[str, Any]:
+    pictures = {"view": _encode(card.sight.view), "thumbnail": _encode(card.sight.thumbnail)}
+    return {"arrival": card.arrival, "sight": vars(card.sight) | pictures}
+
+
+def _card_from(values: dict[str, Any]) -> Card:
+    pictures = {name: _decode(values["sight"][name]) for name in ("view", "thumbnail")}
+    return Card(Sight(**values["sight"] | pictures), values["arrival"])
+
+
+def _encode(view: View) -> str:
+    return b64encode(jpeg_of(view)).decode()
+
+
+def _decode(text: str) -> View:
+    return np.asarray(Image.open(io.BytesIO(b64decode(text)), formats=["JPEG"]), np.float32)

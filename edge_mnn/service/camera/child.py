@@ -1,0 +1,118 @@
+"""The process that holds the camera. It ends at the first fault of the camera; the keeper starts another.
+
+Each message to the keeper says `within` how many seconds the next will come. If none does, the child is killed.
+"""
+
+import json
+import logging
+import os
+import signal
+import sys
+import time
+from base64 import b64encode
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from edge_mnn.home.history import History
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import Settings
+from edge_mnn.home.tables import from_table
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.service.camera.link import Link, Message
+from edge_mnn.service.camera.sources import Source, open_source
+from edge_mnn.service.children import join_parent
+
+BEAT_SECONDS = 1.0
+READING_SECONDS = 120.0
+SETTLE_SECONDS = 3.0  # how much longer than the time to rest a capture waits for a still scene
+
+
+class Loop:
+    def __init__(self, link: Link, source: Source, history: History, settings: Settings) -> None:
+        self.link, self.source, self.settings = link, source, settings
+        self.count = 0
+        self.next_beat = 0.0
+        self.requests: list[tuple[float, Message]] = []  # each with the time until which it waits for a still scene
+        self.slow_work()
+        from edge_mnn.service.camera.watcher import Watcher  # only now: a missing camera should be cheap to retry
+
+        self.watcher = Watcher(history, settings, self.slow_work)
+
+    def run(self) -> None:
+        camera, watcher = self.settings.camera, self.watcher
+        while True:
+            next_frame = time.monotonic() + 1 / camera.fps
+            self.beat()
+            watcher.see(self.source.frame())
+            self.count += 1
+            if not self.next_beat or self.count == 1:
+                self.beat(at_once=True)
+            self.requests = [(until, request) for until, request in self.requests if not self.answer(until, request)]
+            if camera.enabled and watcher.record_if_due():
+                self.beat(at_once=True, recorded=True)
+            while request := self.link.receive(next_frame - time.monotonic()):
+                until = watcher.now + camera.rest_seconds + SETTLE_SECONDS
+                if not self.answer(until, request):
+                    self.requests.append((until, request))
+
+    def beat(self, at_once: bool = False, **more: Any) -> None:
+        if at_once or time.monotonic() >= self.next_beat:
+            camera = self.settings.camera
+            within = camera.timeout_seconds + 1 / camera.fps + 2 * BEAT_SECONDS
+            self.link.send(within=within, frames=self.count, problem=self.watcher.problem, **more)
+            self.next_beat = time.monotonic() + BEAT_SECONDS
+
+    def slow_work(self) -> None:
+        self.link.send(within=READING_SECONDS)
+        self.next_beat = 0.0
+
+    def answer(self, until: float, request: Message) -> bool:
+        """Answer a request, unless it must wait for the scene to come to rest."""
+        watcher = self.watcher
+        if request["command"] == "reload":
+            self.slow_work()
+            watcher.reload()
+            return True
+        if request["command"] == "capture" and not watcher.at_rest and (watcher.now < until or self.count < 3):
+            return False
+        answer: Message
+        try:
+            if request["command"] == "capture" and request.get("record", True):
+                entries, new = watcher.capture(again=request.get("again", False) or not self.settings.camera.enabled)
+                answer = {"ids": [entry.id for entry in entries], "new": new}
+            else:
+                answer = {"jpeg": b64encode(watcher.jpeg()).decode()}
+        except (EdgeMnnError, OSError) as error:
+            answer = {"error": str(error)}
+        self.beat(at_once=True, number=request["number"], answer=answer, recorded=answer.get("new"))
+        return True
+
+
+def main() -> None:
+    link = Link(join_parent())
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    # The keeper reports each fault once, with its mend. These two would repeat it at every retry.
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
+    logging.getLogger("picamera2").addHandler(logging.NullHandler())
+    home = Home(Path(sys.argv[1]))
+    settings = from_table(Settings, json.loads(sys.argv[2]), home.config)
+    source = None
+    try:
+        link.send(within=3 * settings.camera.timeout_seconds + 2 * BEAT_SECONDS)
+        source = open_source(settings.camera)
+        with History(home) as history:
+            Loop(link, source, history, settings).run()
+    except Exception as error:
+        ours = isinstance(error, EdgeMnnError)
+        with suppress(OSError):  # the keeper may be gone, which is how it asks us to stop
+            link.send(fault=str(error) if ours else f"the camera failed ({error!r}): check its cable")
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # nothing may cut its release short
+        if source:
+            with suppress(Exception):  # an unplugged camera cannot be closed
+                source.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Whether a number that was recorded is still in view: in its place, partly covered, or nudged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from edge_mnn.records import Box
+from edge_mnn.service.camera.motion import View
+
+SAME_DIGIT = 0.7  # correlation of a digit's ink with what is in its place now
+SAME_WRITING = 0.88  # correlation of a whole number's ink after the best shift and turn
+TURNS = np.arange(-15, 16, 1.5)  # degrees
+OTHER_SURFACE = 0.12  # log of the change of brightness that tells a finger from the paper beside it
+EDGE = 0.03  # log of the change of brightness per pixel, after blurring, at a hand's or a card's outline
+
+
+class Comparison:
+    """Two views (height, width) of the same region, and the boxes of the characters that were read in the old one."""
+
+    def __init__(self, old: View, new: View, boxes: Sequence[Box]) -> None:
+        self.old, self.new = old, new
+        self.whole = _slices(around(boxes), old.shape)
+        characters = [_slices(box, old.shape) for box in boxes]
+        self.height = max(rows.stop - rows.start for rows, _ in characters)
+        # A point or a minus sign is too small to correlate.
+        self.digits = [place for place in characters if 2 * (place[0].stop - place[0].start) >= self.height]
+        dark, middle, bright = np.percentile(old[self.whole], [2, 50, 98])
+        self.sign = 1 if middle - dark >= bright - middle else -1  # light ink on a dark card
+        self.old_ink, self.old_paper = self._split(old)
+        self.new_ink, self.new_paper = self._split(new)
+
+    def in_place(self) -> bool:
+        """Every digit is where it was, in whatever light."""
+        return all(_correlation(self.old_ink[place], self.new_ink[place]) > SAME_DIGIT for place in self.digits)
+
+    def partly_covered(self) -> bool:
+        """Some ink is gone, but only where something else than the paper is to be seen."""
+        old, new = self.old_ink[self.whole], ndimage.maximum_filter(self.new_ink, 3)[self.whole]
+        strokes = old > 0.5 * np.percentile(old, 99)
+        kept = (new > 0.4 * old)[strokes]
+        if not kept.any() or kept.mean() > 0.95:
+            return False
+        light = (self.new_paper - self.old_paper)[self.whole][strokes]
+        paper = np.abs(light - np.median(light[kept])) < OTHER_SURFACE
+        return bool(0.2 < paper.mean() < 0.97 and kept[paper].mean() > 0.93)
+
+    def nudged(self, new_boxes: Sequence[Box]) -> bool:
+        """The ink in the new boxes is the old ink, shifted and turned. The same number written again is not."""
+        old, new = self.old_ink[self.whole], self.new_ink[_slices(around(new_boxes), self.new.shape)]
+        side = int(1.2 * max(*old.shape, *new.shape))
+        old, new = (_centred(ink, side) for ink in (old, new))
+        step = max(1, self.height // 24)  # the ink is smooth enough for that
+        old, new = old[::step, ::step], new[::step, ::step]
+        spectrum = np.fft.rfft2(new - new.mean()).conj()
+        for degrees in sorted(TURNS, key=abs):
+            turned = ndimage.rotate(old, degrees, reshape=False, order=1)
+            products = np.fft.irfft2(np.fft.rfft2(turned) * spectrum, new.shape)
+            if products.max() > SAME_WRITING * new.size * turned.std() * new.std():
+                return True
+        return False
+
+    def has_new_outline(self) -> bool:
+        """Something large has come into view. Taking a card away only takes outlines away."""
+        old, new = _edges(self.old_paper), _edges(self.new_paper)
+        return bool(np.mean((new > EDGE) & (ndimage.maximum_filter(old, 7) < new / 2)) > 0.004)
+
+    def _split(self, view: View) -> tuple[View, View]:
+        """The ink, and the paper without it, as logarithms: a shadow then changes only the paper."""
+        shade = self.sign * np.log(ndimage.gaussian_filter(view, 0.7) + 8)
+        paper = ndimage.grey_closing(shade, max(5, self.height // 4) | 1)
+        return ndimage.gaussian_filter(paper - shade, max(0.7, self.height / 40)), paper
+
+
+def around(boxes: Sequence[Box], margin: float = 0.0) -> Box:
+    """The box that holds all boxes, and a margin, within the page."""
+    left, top, right, bottom = zip(*boxes, strict=True)
+    return max(min(left) - margin, 0), max(min(top) - margin, 0), min(max(right) + margin, 1), min(max(bottom) + margin, 1)
+
+
+def _slices(box: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """A box's rows and columns, with some paper around it."""
+    left, top, right, bottom = (np.clip(box, 0, 1) * (shape[::-1] * 2)).astype(int)
+    margin = 2 + (bottom - top) // 10
+    return slice(max(top - margin, 0), bottom + margin), slice(max(left - margin, 0), right + margin)
+
+
+def _centred(ink: View, side: int) -> View:
+    spare = side - np.array(ink.shape)
+    return np.pad((ink - np.median(ink)).clip(0), [(part // 2, part - part // 2) for part in spare])
+
+
+def _correlation(first: NDArray[np.floating], second: NDArray[np.floating]) -> float:
+    first, second = first - first.mean(), second - second.mean()
+    return float((first * second).sum() / (np.sqrt((first**2).sum() * (second**2).sum()) + 1e-9))
+
+
+def _edges(paper: View) -> View:
+    return ndimage.gaussian_gradient_magnitude(paper, 3)

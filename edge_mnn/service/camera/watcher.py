@@ -1,0 +1,121 @@
+"""From frames to rows: one record for each card, one at each interval, or one on request."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mnn.home.archive import keep_frame
+from edge_mnn.home.entries import Entry
+from edge_mnn.home.forms import load_form
+from edge_mnn.home.history import Filter, History
+from edge_mnn.home.models import model_path
+from edge_mnn.home.settings import Settings
+from edge_mnn.networks.load import load_model
+from edge_mnn.networks.network import Network
+from edge_mnn.records import EdgeMnnError, Form, Reading
+from edge_mnn.service.camera.cards import Cards
+from edge_mnn.service.camera.motion import Rest
+from edge_mnn.service.camera.sight import Sight, jpeg_of, read_frames, sight_of, thumbnail_of, too_dark
+from edge_mnn.service.camera.sources import Frame, turn
+
+AGREEING_FRAMES = 3
+RETRY_SECONDS = 5.0
+
+
+class Watcher:
+    def __init__(self, history: History, settings: Settings, on_reading: Callable[[], None] = lambda: None) -> None:
+        """`on_reading` is called before frames are read, which takes far longer than looking at one."""
+        self.history, self.settings, self.on_reading = history, settings, on_reading
+        self.cards, self.rest = Cards(history), Rest()
+        self.frames: deque[NDArray[np.uint8]] = deque(maxlen=AGREEING_FRAMES)
+        self.form: Form | None = None
+        self.network: Network | None = None
+        self.problem: str | None = None
+        self.now = self.due = 0.0
+        self.judged: float | None = None  # when the rest began that was last looked at
+        self.reload()
+
+    def reload(self) -> None:
+        """Take up the form and the model in use. If one is bad, the old stays in force."""
+        self.problem = None
+        try:
+            self._load_form()
+        except (EdgeMnnError, OSError) as error:
+            self.problem = str(error)
+        try:
+            self.network = load_model(model_path(self.history.home))
+        except (EdgeMnnError, OSError) as error:
+            self.problem = str(error)
+
+    @property
+    def at_rest(self) -> bool:
+        return self.rest.frames >= AGREEING_FRAMES and self.rest.seconds >= self.settings.camera.rest_seconds - 1e-6
+
+    def see(self, frame: Frame) -> None:
+        camera = self.settings.camera
+        self.frames.append(turn(frame.pixels, camera.rotate, camera.hflip, camera.vflip))
+        self.now, self.due = frame.seconds, self.due or frame.seconds + camera.rest_seconds
+        thumbnail = thumbnail_of(self.frames[-1], self.form or Form())
+        self.rest.see(thumbnail, self.now)
+        if self.judged != self.rest.since:
+            with suppress(EdgeMnnError):  # if the history cannot be written, the next record says so
+                self.cards.glimpse(thumbnail)
+
+    def record_if_due(self) -> list[Entry]:
+        """Record a card that has come to rest, or the scene if the interval is over. A fault is kept in `problem`."""
+        every = self.settings.camera.every_seconds
+        ready = len(self.frames) == AGREEING_FRAMES if every else self.at_rest and self.judged != self.rest.since
+        if not ready or self.now < self.due - 1e-6:
+            return []
+        try:
+            if every:
+                self.due = max(self.due + every, self.now)
+                return self._record(*self._look())
+            entries = self._record_new_card()
+        except (EdgeMnnError, OSError) as error:
+            self.problem, self.due = str(error), max(self.due, self.now + RETRY_SECONDS)
+            return []
+        self.judged = self.rest.since
+        return entries
+
+    def capture(self, again: bool) -> tuple[list[Entry], bool]:
+        """Record the scene, and say whether the rows are new: a card keeps the rows it has, unless `again`."""
+        readings, sight = self._look()
+        if not again and not self.settings.camera.every_seconds and (card := self.cards.find(sight)):
+            return list(self.history.readings(Filter(arrival=card.arrival))), False
+        return self._record(readings, sight), True
+
+    def jpeg(self) -> bytes:
+        return jpeg_of(self.frames[-1])
+
+    def _record_new_card(self) -> list[Entry]:
+        if too_dark(list(self.frames)):
+            return []
+        readings, sight = self._look()
+        return self._record(readings, sight) if self.cards.is_new(sight) else []
+
+    def _look(self) -> tuple[list[Reading], Sight]:
+        self.on_reading()
+        self.reload()  # a form's list of allowed numbers may have been edited
+        if self.form is None or self.network is None:
+            raise EdgeMnnError(self.problem)
+        readings = read_frames(list(self.frames), self.network, self.form)
+        return readings, sight_of(self.frames[-1], self.form, readings)
+
+    def _record(self, readings: list[Reading], sight: Sight) -> list[Entry]:
+        assert self.form is not None
+        try:
+            with self.history.transaction():
+                entries = keep_frame(self.history, self.settings.archive, self.jpeg(), readings, self.form)
+                self.cards.add(sight, entries[0].arrival)
+        except (EdgeMnnError, OSError):
+            self.cards = Cards(self.history)  # the card is not recorded after all
+            raise
+        return entries
+
+    def _load_form(self) -> None:
+        name = self.settings.camera.form
+        self.form = load_form(self.history.home, name) if name else Form()

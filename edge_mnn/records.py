@@ -55,6 +55,11 @@ class Field:
     max: float | None = None
     decimals: int | None = None
 
+    @property
+    def digits_wanted(self) -> str:
+        """`length` in words: "8", or "4 to 8"."""
+        return " to ".join(map(str, sorted(set(self.length or ()))))
+
 
 @dataclass(frozen=True)
 class Form:

@@ -20,8 +20,7 @@ def broken_rule(text: str, field: Field) -> str | None:
     if field.length is not None:
         (fewest, most), digits = field.length, sum(map(str.isdigit, text))
         if not fewest <= digits <= most:
-            wanted = str(most) if fewest == most else f"{fewest} to {most}"
-            return f"wrong length: {digits} digit{'s' * (digits != 1)}, expected {wanted}"
+            return f"wrong length: {digits} digit{'s' * (digits != 1)}, expected {field.digits_wanted}"
     if field.allowed is not None and text not in field.allowed:
         return "not on the list of allowed values"
     if (field.length, field.min, field.max, field.decimals) == (None, None, None, None):

@@ -1,0 +1,151 @@
+"""A field's allowed values: from a list, or from a CSV file as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from edge_mnn.records import EdgeMnnError, Field
+
+Row = tuple[int, list[str]]  # the line's number, and its cells
+Entry = tuple[str, str]  # a cell, and where it stands
+
+MAX_BYTES = 20_000_000
+MAX_TITLE_ROWS = 100
+MOST_NAMED = 10
+SEPARATORS = ";\t|,"  # the comma last: in a file of one column it is a decimal comma
+NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
+LIKE_A_NUMBER = re.compile(r"[\W_]*\d[\d\W_]*(?:[eE][-+]?\d+)?")  # also what a spreadsheet has made of one
+THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def allowed_in_list(values: Iterable[object], field: Field, place: str) -> frozenset[str]:
+    return _checked([(str(value).strip(), "") for value in values], field, place)
+
+
+def allowed_in_file(path: Path, column: str | None, field: Field) -> frozenset[str]:
+    """The numbers in one column. Without its name, the column must be the only one whose numbers fit the field."""
+    try:
+        if not path.is_file():
+            raise EdgeMnnError(f"the list {path} is not there: put it there, or mend its name")
+        if path.stat().st_size > MAX_BYTES:
+            raise EdgeMnnError(f"{path} is larger than {MAX_BYTES // 10**6} MB: keep only the column of numbers")
+        return _parsed(path.read_bytes(), path, column, field)
+    except OSError as error:
+        raise EdgeMnnError(f"cannot read {path}: {error.strerror}; check its owner and mode") from error
+
+
+@lru_cache(maxsize=16)  # by content, so that an edit always counts and an unchanged list costs nothing
+def _parsed(content: bytes, path: Path, column: str | None, field: Field) -> frozenset[str]:
+    # The numbers are ASCII, so names in another code page do no harm.
+    text = content.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise EdgeMnnError(f"{path} is not UTF-8 text: save it from the spreadsheet as 'CSV UTF-8'")
+    try:
+        rows, index = _named_column(text, path, column) if column else _only_column(text, path, field)
+    except csv.Error as error:
+        raise EdgeMnnError(f"{path} is not a CSV file ({error}): save it again as 'CSV UTF-8'") from error
+    return _checked(_entries(rows, index), field, str(path))
+
+
+def _rows(text: str, separator: str, limit: int | None = None) -> list[Row]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    rows = ((reader.line_num, [_bare(cell) for cell in cells]) for cells in reader)
+    return list(islice((row for row in rows if any(row[1])), limit))
+
+
+def _bare(cell: str) -> str:
+    """Without the ="007" or '007 that keep leading zeros in a spreadsheet."""
+    cell = cell.replace("\N{MINUS SIGN}", "-").strip().strip("\x1a\ufeff\u200b")
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.strip("'")
+
+
+def _entries(rows: list[Row], index: int) -> list[Entry]:
+    """Cells with words in them are headings, totals and notes. None of those could be read from a sheet."""
+    cells = ((cells[index], f" (line {line})") for line, cells in rows if index < len(cells))
+    return [entry for entry in cells if LIKE_A_NUMBER.fullmatch(entry[0])]
+
+
+def _named_column(text: str, path: Path, column: str) -> tuple[list[Row], int]:
+    """The rows below the header, and the column's place in them."""
+    wanted = _heading(column)
+    headers = [
+        (separator, line, cells)
+        for separator in SEPARATORS
+        for line, cells in _rows(text, separator, MAX_TITLE_ROWS)
+        if wanted in map(_heading, cells)
+    ]
+    if not headers:
+        raise EdgeMnnError(f"{path} has no column {column!r}: name one of {_headings(_table(text))}")
+    separator, line, cells = max(headers, key=lambda header: len(header[2]))
+    places = [index for index, cell in enumerate(cells) if _heading(cell) == wanted]
+    places = [index for index in places if cells[index] == column] or places
+    if len(places) > 1:
+        raise EdgeMnnError(f"{path}, line {line}: several columns are headed {column!r}: rename all but one")
+    return [row for row in _rows(text, separator) if row[0] > line], places[0]
+
+
+def _heading(cell: str) -> str:
+    """What is left of a heading when case, spacing, punctuation and accented letters do not count."""
+    return re.sub(r"[^a-z0-9]" if re.search("[a-zA-Z]", cell) else r"\s", "", cell.lower())
+
+
+def _only_column(text: str, path: Path, field: Field) -> tuple[list[Row], int]:
+    rows = _table(text)
+    counts = [0] * max((len(cells) for _, cells in rows), default=1)
+    fitting = counts.copy()
+    for _, cells in rows:
+        for index, cell in enumerate(cells):
+            counts[index] += bool(LIKE_A_NUMBER.fullmatch(cell))
+            fitting[index] += bool(NUMBER.fullmatch(cell)) and _fits_length(cell, field)
+    places = [index for index, count in enumerate(counts) if 2 * count >= max(counts)]
+    places = [index for index in places if fitting[index]] or places
+    if len(places) > 1 and any(counts):
+        raise EdgeMnnError(f"{path} has several columns of numbers: name the column, one of {_headings(rows)}")
+    return rows, places[0]
+
+
+def _table(text: str) -> list[Row]:
+    """The rows, by the first separator that splits most of them."""
+    for separator in SEPARATORS:
+        rows = _rows(text, separator, MAX_TITLE_ROWS)
+        if 2 * sum(len(cells) > 1 for _, cells in rows) >= len(rows):
+            return _rows(text, separator)
+    return _rows(text, SEPARATORS[0])
+
+
+def _headings(rows: list[Row]) -> str:
+    header = max((list(filter(None, cells)) for _, cells in rows[:MAX_TITLE_ROWS]), key=len, default=[])
+    return ", ".join(repr(cell[:40]) for cell in header[:MOST_NAMED]) or "its headings"
+
+
+def _fits_length(cell: str, field: Field) -> bool:
+    return field.length is None or field.length[0] <= sum(map(str.isdigit, cell)) <= field.length[1]
+
+
+def _checked(entries: list[Entry], field: Field, place: str) -> frozenset[str]:
+    """The entries as a reading would spell them. One that no sheet could match is a fault in the list."""
+    if not entries:
+        raise EdgeMnnError(f"{place} lists no numbers: fill it in with digits alone, or name another column")
+    as_text = "format the column as text, type the numbers in full and save again"
+    if odd := [entry for entry in entries if not NUMBER.fullmatch(entry[0])]:
+        raise EdgeMnnError(f"{place}: not a plain number: {_named(odd)}; {as_text}")
+    if (field.decimals or 0) < 3 and (odd := [entry for entry in entries if THOUSANDS.fullmatch(entry[0])]):
+        raise EdgeMnnError(f"{place}: the comma may mark thousands in {_named(odd)}; remove it, or write a point")
+    whole = field.digits_only or field.decimals == 0
+    if whole and (
+        odd := [entry for entry in entries if not entry[0].lstrip("" if field.digits_only else "-").isdigit()]
+    ):
+        raise EdgeMnnError(f"{place}: the field takes only digits, unlike {_named(odd)}; {as_text}")
+    if field.length and (odd := [entry for entry in entries if not _fits_length(entry[0], field)]):
+        cause = f"not {field.digits_wanted} digits long: {_named(odd)}"
+        raise EdgeMnnError(f"{place}: {cause}; if leading zeros were lost, {as_text}")
+    return frozenset(cell.replace(",", ".") for cell, _ in entries)
+
+
+def _named(entries: list[Entry]) -> str:
+    more = f" and {len(entries) - MOST_NAMED} more" if len(entries) > MOST_NAMED else ""
+    return ", ".join(f"{cell[:30]!r}{where}" for cell, where in entries[:MOST_NAMED]) + more

@@ -8,15 +8,17 @@ One step on inputs x and targets t, with s the sigmoid and * the product element
 `g` is not the exact gradient. It stays, because readers compare their weights with ours.
 """
 
+from itertools import count
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
 from edge_mnn.networks.network import Arrays, Floats, Network
 
-BLOCK = 64  # samples whose changes to `wih` are added at once
+BLOCK = 32  # samples whose changes to `wih` are added at once
+MANY = 256  # samples from which it pays to look for pixels that none of them inks
 STARTS = ("fan-in", "fan-out")
 
 
@@ -73,28 +75,18 @@ class NeuralNetwork(Network):
         samples, wanted = _rows(inputs, self.inodes, "inputs"), _rows(targets, self.onodes, "targets")
         if len(samples) != len(wanted):
             raise ValueError(f"got {len(samples)} rows of inputs but {len(wanted)} of targets")
-        self.wih, self.who = np.asarray(self.wih, np.float64), np.asarray(self.who, np.float64)
-        outputs = np.empty(wanted.shape)
-        for start in range(0, len(samples), BLOCK):
-            block = slice(start, start + BLOCK)
-            self._train_block(samples[block], wanted[block], outputs[block])
+        # BLAS changes the weights in place, which needs this type and order. Weights that have them are not copied.
+        self.wih, self.who = (np.require(matrix, np.float64, "CAW") for matrix in (self.wih, self.who))
+        if len(samples) < MANY or not (blank := samples.max(axis=0) == samples.min()).any():
+            return _train(self.wih, self.who, self.lr, samples, wanted).T
+        # The weights of pixels that are bare paper in every sample all change alike, so one input can stand for them.
+        inked, even = np.flatnonzero(~blank), blank / np.sqrt(blank.sum())
+        few_inputs, few_weights = (_with_column(matrix, inked, matrix @ even) for matrix in (samples, self.wih))
+        before = few_weights[:, -1].copy()
+        outputs = _train(few_weights, self.who, self.lr, few_inputs, wanted)
+        self.wih += np.outer(few_weights[:, -1] - before, even)
+        self.wih[:, inked] = few_weights[:, :-1]
         return outputs.T
-
-    def _train_block(self, inputs: Floats, targets: Floats, outputs: Floats) -> None:
-        """The book's steps on a block of samples, with one update of the large matrix for them all.
-
-        Step j adds d_j x_j' to wih, so sample i's hidden sum is wih_0 x_i plus the sum over j < i of d_j (x_j . x_i).
-        """
-        who, rate = self.who, self.lr
-        first_sums, overlaps = inputs @ self.wih.T, inputs @ inputs.T
-        deltas = np.empty_like(first_sums)  # (N, hidden)
-        for i, target in enumerate(targets):
-            hidden = expit(first_sums[i] + overlaps[i, :i] @ deltas[:i])
-            outputs[i] = output = expit(who @ hidden)
-            error = rate * (target - output)
-            deltas[i] = (error @ who) * hidden * (1.0 - hidden)
-            who += np.dot((error * output * (1.0 - output))[:, None], hidden[None])
-        self.wih += deltas.T @ inputs
 
     def arrays(self) -> Arrays:
         return {"wih": self.wih, "who": self.who, "lr": np.array(float(self.lr))}
@@ -105,6 +97,45 @@ class NeuralNetwork(Network):
         network.wih, network.who = (np.array(arrays[name], np.float64, order="C") for name in ("wih", "who"))
         network.lr = float(arrays.get("lr", 0.1))
         return network
+
+
+def _train(wih: Floats, who: Floats, rate: float, inputs: Floats, targets: Floats) -> Floats:
+    """The book's steps, in place, with one update of the large matrix for each block. Gives the outputs as rows.
+
+    Step j adds lr d_j x_j' to wih, so sample i's hidden sum is wih_0 x_i + lr (sum over j < i of d_j (x_j . x_i)).
+    What time is left goes on calls, not on sums, so h and o share one vector, and so do g and e.
+    """
+    from scipy.linalg.blas import dgemm, dger, dsyrk  # slow to import, and reading does not need it
+
+    split, who_by_column = len(wih), who.T
+    outputs = np.empty(targets.shape)
+    nodes, errors, spare = np.empty((3, split + len(who)))
+    hidden, output, hidden_sums = nodes[:split], nodes[split:], spare[:split]
+    hidden_errors, output_errors = errors[:split], errors[split:]
+    for start in range(0, len(inputs), BLOCK):
+        block = slice(start, start + BLOCK)
+        columns = inputs[block].T
+        shares = dsyrk(rate, columns, trans=True).T  # lr (x_j . x_i) for j <= i, and 0 for later samples
+        np.fill_diagonal(shares, 1.0)
+        deltas = np.zeros((len(shares), len(nodes)))  # row i holds wih_0 x_i until its turn, then its d
+        deltas[:, :split] = dgemm(1.0, columns, wih.T, trans_a=True)
+        for i, share, target, delta in zip(count(start), shares, targets[block], deltas):
+            share.dot(deltas, spare)
+            expit(hidden_sums, hidden)
+            outputs[i] = expit(who.dot(hidden), output)
+            np.subtract(target, output, output_errors)
+            output_errors.dot(who, hidden_errors)
+            np.multiply(errors, nodes - nodes * nodes, delta)
+            dger(rate, hidden, delta[split:], 1, 1, who_by_column, True, True, True)  # adds an outer product to who
+        dgemm(rate, columns, deltas[:, :split], beta=1.0, c=wih.T, overwrite_c=True)
+    return outputs
+
+
+def _with_column(matrix: Floats, kept: NDArray[np.intp], last: Floats) -> Floats:
+    """The kept columns of a matrix, and one more."""
+    narrow = matrix.take(np.append(kept, 0), axis=1)
+    narrow[:, -1] = last
+    return narrow
 
 
 def _rows(values: ArrayLike, width: int, what: str) -> Floats:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.mnist import PART_NAMES, Part
+from edge_mnn.vision.formats import kind_by_name
 
 NO_NUMBER = "none"
 LABEL = re.compile(r"-?[0-9][-0-9.,_ ]*")
@@ -37,8 +38,8 @@ def labelled_pictures(folder: Path, part: Part = "test") -> list[LabelledPicture
 
 
 def _pictures_in(label: Path) -> list[Path]:
-    suffixes = ".png .jpg .jpeg .webp .bmp .gif .tif .tiff .pbm .pgm .ppm .pnm .heic .heif .pdf".split()
-    return [path for path in sorted(label.rglob("[!.]*")) if path.suffix.lower() in suffixes and path.is_file()]
+    visible = (path for path in label.rglob("*") if not any(p.startswith(".") for p in path.relative_to(label).parts))
+    return sorted(path for path in visible if kind_by_name(path) and path.is_file())
 
 
 def _label_folders(folder: Path, part: Part) -> list[Path]:

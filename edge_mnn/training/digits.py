@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network, scale_pixels
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.training.distort import distort
 
 PIXELS = SIDE * SIDE
-CHUNK = 256  # samples turned into inputs at a time
+CHUNK = 512  # samples turned into inputs at a time
 MAX_DIGITS = 1_000_000  # in one file; EMNIST, the largest set of this form, has 280,000 digits
 
 
@@ -50,6 +51,10 @@ class Digits:
     def inputs(self) -> Floats:
         """(N, 784), at eight times the memory: for a chunk, not for a large set."""
         return scale_pixels(self.pixels)
+
+    def distorted_inputs(self, rng: np.random.Generator, strength: float = 1.0) -> Floats:
+        """(N, 784) in float32, each digit warped at random."""
+        return scale_pixels(distort(self.pixels, rng, strength))
 
     def chunks(self, size: int = CHUNK) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))

@@ -1,8 +1,10 @@
 """Random small turns, stretches, shifts and bends of 28x28 digits, a whole batch at once."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_mnn.networks.network import SIDE, Floats
 
@@ -15,7 +17,7 @@ KNOTS = 5  # along each side
 PADDED = SIDE + 3  # a ring of paper, and one more row and column for the far neighbours of a point on that ring
 
 
-def distort(images: Floats, rng: np.random.Generator, strength: float = 1.0) -> Floats:
+def distort(images: NDArray[Any], rng: np.random.Generator, strength: float = 1.0) -> Floats:
     """Warp each of the images, (N, 28, 28) or (N, 784), in its own way. Paper must be 0. Gives float32."""
     count = len(images)
     turn, shear, wide, tall, right, down = strength * rng.standard_normal((6, count), np.float32)
@@ -40,7 +42,7 @@ def _fields() -> Floats:
     return np.vstack([x.ravel(), y.ravel(), np.ones(x.size), np.kron(bumps, bumps)]).astype(np.float32)
 
 
-def _sample(images: Floats, places: Floats) -> Floats:
+def _sample(images: NDArray[Any], places: Floats) -> Floats:
     """Bilinear values (N, 784) at the places (2, N, 784), which are x and y in the padded images."""
     count = len(images)
     padded = np.zeros((count, PADDED, PADDED), np.float32)

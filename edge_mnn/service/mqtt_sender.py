@@ -1,0 +1,150 @@
+"""The thread that sends the history to the broker. The history is the queue, so an outage or a restart loses nothing."""
+
+import logging
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
+
+from edge_mnn.home.database import HistoryError
+from edge_mnn.home.forms import form_names
+from edge_mnn.home.history import History
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import MqttSettings
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.service.mqtt import SENT
+from edge_mnn.service.mqtt_broker import BrokerError, Connection, connect
+from edge_mnn.service.mqtt_topics import Message, Topics
+
+BATCH = 100
+POLL_SECONDS = 1.0  # other processes may add to the history without waking us
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 5.0
+SETTLE_SECONDS = 2.0  # a broker that dies this soon after confirming a message may not have passed it on
+GRACE_SECONDS = 3.0  # after an outage, for the subscribers to come back too
+
+log = logging.getLogger(__name__)
+
+
+class Sender(threading.Thread):
+    """Sends the events after the id `sent`. `start` is the last id from before MQTT was set up."""
+
+    def __init__(
+        self, home: Home, settings: MqttSettings, problems: Callable[[], list[str]], start: int, sent: int
+    ) -> None:
+        super().__init__(name="mqtt", daemon=True)
+        self.settings, self._home, self._problems = settings, home, problems
+        self._topics = Topics(home, settings)
+        self._start_id, self._settled_id, self._sent_id = start, sent, sent
+        self._unsettled: deque[tuple[float, int]] = deque()  # when each batch was confirmed, and its last id
+        self._retained: dict[str, str] = {}  # what this connection has said on each retained topic
+        self._state, self._waiting = "connecting", 0
+        self._problem: str | None = None
+        self._stopping = threading.Event()
+        self._bell, self._bell_push = socket.socketpair()
+        self._bell.setblocking(False)
+        self._bell_push.setblocking(False)
+
+    def wake(self) -> None:
+        with suppress(OSError):  # full, so it rings already; or closed
+            self._bell_push.send(b"!")
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.wake()
+        self.join(0.7)  # a look-up of the broker's name cannot be interrupted
+
+    def status(self) -> dict[str, Any]:
+        return {"state": self._state, "problem": self._problem, "waiting": self._waiting, "topic": self._topics.base}
+
+    def run(self) -> None:
+        pause = FIRST_PAUSE
+        with self._bell, self._bell_push, History(self._home) as history:
+            while not self._stopping.is_set():
+                try:
+                    self._waiting = history.last_id() - self._sent_id
+                    will = self._topics.availability(False)
+                    with closing(connect(self.settings, self._topics.client_id, will)) as broker:
+                        self._serve(broker, history)
+                except (EdgeMnnError, OSError) as error:
+                    pause = FIRST_PAUSE if self._state == "connected" else min(2 * pause, LONGEST_PAUSE)
+                    self._sent_id = self._settled_id
+                    self._unsettled.clear()
+                    self._report(f"{error}; readings wait in the history")
+                    self._stopping.wait(pause)
+
+    def _serve(self, broker: Connection, history: History) -> None:
+        hold_until = time.monotonic() + (GRACE_SECONDS if self._problem else 0)
+        self._retained.clear()
+        if self._topics.discovery_prefix is not None:
+            broker.subscribe(f"{self._topics.discovery_prefix}/status")
+        seen = None
+        while not self._stopping.is_set():
+            if "online" in broker.heard:  # Home Assistant has started, and asks who is there
+                self._retained.clear()
+            broker.heard.clear()
+            last_id, problems = history.last_id(), self._problems()
+            if seen != (last_id, problems) or not self._retained:
+                seen = last_id, problems
+                self._send_states(broker, history, problems)
+            if time.monotonic() >= hold_until:
+                self._send_events(broker, history, last_id)
+                self._report(None)
+            self._waiting = max(0, last_id - self._sent_id)
+            busy = self._waiting and time.monotonic() >= hold_until
+            broker.wait(0 if busy else POLL_SECONDS, self._bell)
+            with suppress(BlockingIOError):
+                self._bell.recv(4096)
+            self._settle(history, time.monotonic() - SETTLE_SECONDS)
+        broker.send([self._topics.availability(False)])
+        self._settle(history, time.monotonic())
+
+    def _send_states(self, broker: Connection, history: History, problems: list[str]) -> None:
+        """Bring the retained topics up to date. `online` goes last, so that a stale value never looks live."""
+        topics, forms = self._topics, {None, *form_names(self._home)}
+        messages = [*topics.device_discovery(), topics.problem(problems)]
+        for entry in history.current():
+            key = entry.form, entry.field
+            if entry.form in forms:
+                counts = entry.id > self._start_id or entry.correction is not None
+                messages += [*topics.field_discovery(key), topics.value(key, entry if counts else None)]
+            else:
+                messages += topics.field_removal(key)
+        self._send_changed(broker, [*messages, topics.availability(True)])
+
+    def _send_changed(self, broker: Connection, messages: list[Message]) -> None:
+        first = not self._retained
+        changed = [message for message in messages if self._retained.get(message.topic) != message.payload]
+        if (refused := broker.send(changed)) and first and not self._problem:
+            log.warning("MQTT: the broker refuses %s: let mqtt.user write there", refused[0])
+        self._retained |= {message.topic: message.payload for message in changed}
+
+    def _send_events(self, broker: Connection, history: History, last_id: int) -> None:
+        """Send the next batch, but nothing past `last_id`, so that no event is ahead of its field's value."""
+        if last_id <= self._sent_id:
+            return
+        entries = [entry for entry in history.events(after=self._sent_id, limit=BATCH) if entry.id <= last_id]
+        if refused := broker.send(map(self._topics.reading, entries)):
+            raise BrokerError(f"the broker {broker.address} refuses {refused[0]}: let mqtt.user write there")
+        self._sent_id = entries[-1].id
+        self._unsettled.append((time.monotonic(), self._sent_id))
+
+    def _settle(self, history: History, confirmed_by: float) -> None:
+        """Note on disk what need never be sent again."""
+        before = self._settled_id
+        while self._unsettled and self._unsettled[0][0] <= confirmed_by:
+            self._settled_id = self._unsettled.popleft()[1]
+        if self._settled_id != before:
+            with suppress(HistoryError):  # a full disk must not silence the problem sensor
+                history.remember(SENT, self._settled_id)
+
+    def _report(self, problem: str | None) -> None:
+        """One log line for each change, however long an outage lasts."""
+        state = "trouble" if problem else "connected"
+        if problem and problem != self._problem:
+            log.warning("MQTT: %s", problem)
+        elif not problem and state != self._state:
+            log.info("MQTT: connected to %s, sending to %s/reading", self.settings.host, self._topics.base)
+        self._state, self._problem = state, problem

@@ -37,7 +37,7 @@ class Service:
                 stderr=output,
                 env=os.environ | (env or {}),
             )
-        wait_for(self.status)
+        wait_for(lambda: (self.status() or {}).get("ready"))
         return self
 
     def stop(self, how=signal.SIGTERM):

@@ -70,7 +70,7 @@ END;
 
 -- With inbox.keep: the files that were read where they lie.
 CREATE TABLE kept (
-    path BLOB PRIMARY KEY, size INTEGER, modified INTEGER, digest BLOB, arrival INTEGER REFERENCES arrivals
+    path BLOB PRIMARY KEY, size INTEGER, modified INTEGER, changed INTEGER, digest BLOB, claim TEXT
 ) WITHOUT ROWID;
 CREATE INDEX kept_content ON kept (digest, modified);
 

@@ -64,6 +64,12 @@ class Entry(NamedTuple):
         return self.text if self.status == "ok" else None
 
     @property
+    def label(self) -> str:
+        """The source, with the page and the field where they tell readings apart."""
+        page = f" page {self.page}" if self.page > 1 else ""
+        return f"{self.source}{page}" + (f" {self.field}" if self.form else "")
+
+    @property
     def characters(self) -> list[dict[str, Any]]:
         return json.loads(self.characters_json)
 

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -47,10 +47,16 @@ class History(Database):
     """Use as `with History(home) as history:`."""
 
     def add(self, *arrivals: Arrival) -> list[Entry]:
-        """Record arrivals in one commit, and return their entries."""
-        now = datetime.now().astimezone()
+        """Record arrivals, and return their entries."""
         with self.transaction():
-            before, age_clock = self.last_id(), self.age_clock(store=True)
+            before = self.last_id()
+            self.record(arrivals)
+            return list(self.events(after=before))
+
+    def record(self, arrivals: Iterable[Arrival]) -> None:
+        """Record arrivals in one commit."""
+        with self.transaction():
+            now, age_clock = datetime.now().astimezone(), self.age_clock(store=True)
             for arrival in arrivals:
                 picture = arrival.picture and self.stored_path(arrival.picture)
                 self.run(
@@ -60,7 +66,6 @@ class History(Database):
                 number = self.value("SELECT last_insert_rowid()")
                 for reading in arrival.readings:
                     self._add_reading(reading, arrival, number, now)
-            return list(self.events(after=before))
 
     def correct(self, id: int, text: str | None) -> Entry:
         """Append a correction and return it. "" says that there is no number; None accepts the text as it was read."""

@@ -53,8 +53,11 @@ class MqttSettings:
     password: str | None = field(default=None, repr=False)
     tls: bool = False
     ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
     device: str | None = None
     prefix: str = "edge-mnn"
+    discovery: bool = True
     discovery_prefix: str = "homeassistant"
 
 

@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 
+from edge_mnn.service.system import libc
+
 PR_SET_PDEATHSIG = 1
 
 
@@ -28,8 +30,6 @@ def start_child(module: str, *arguments: str) -> tuple[subprocess.Popen[bytes], 
 
 def join_parent() -> socket.socket:
     """In a child: ask to be killed with the parent, even if it hangs, and return the socket to the parent."""
-    import ctypes
-
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # outside the terminal's process group, a message must not stop it
     return socket.socket(fileno=sys.stdin.fileno())

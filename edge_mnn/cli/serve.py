@@ -1,0 +1,23 @@
+"""`edge-mnn serve`"""
+
+import sys
+
+import click
+
+from edge_mnn.cli.options import home_option
+from edge_mnn.home.paths import Home
+from edge_mnn.records import EdgeMnnError
+
+
+@click.command("serve")
+@home_option
+def command(home: Home) -> None:
+    """Run the service: read what is dropped into the inbox, and the camera if one is set.
+
+    SIGHUP reloads the settings and the model. Example: edge-mnn serve --home ~/digits
+    """
+    if sys.platform != "linux":
+        raise EdgeMnnError("the service runs on Linux only: use `edge-mnn read FOLDER` here")
+    from edge_mnn.service.supervisor import serve
+
+    serve(home)

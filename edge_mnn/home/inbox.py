@@ -1,0 +1,67 @@
+"""What lies in an inbox: people's files, and claims, which are files that the service has renamed to work on them."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from edge_mnn.litter import is_litter
+
+CLAIM = re.compile(r"\.edge-mnn\.([0-9a-f]{19})\.(.+)", re.DOTALL)
+MAX_NAME = 255  # bytes
+
+
+class Stamp(NamedTuple):
+    """Differs whenever a file was written to or replaced."""
+
+    size: int
+    modified: int
+    changed: int  # also moves with a rename or a change of owner or mode
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> Self:
+        return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+
+def claim_name(claim: str, name: str) -> str:
+    """A hidden name that holds the claim and as much of the file's own name as fits."""
+    prefix, encoded = f".edge-mnn.{claim}.", os.fsencode(name)
+    room = MAX_NAME - len(prefix)
+    if len(encoded) > room:
+        name = encoded[: room - 20].decode(errors="ignore") + encoded[-20:].decode(errors="ignore")
+    return prefix + name
+
+
+def is_wanted(name: str) -> bool:
+    return not is_litter(name) or CLAIM.fullmatch(name) is not None
+
+
+def list_files(
+    inbox: Path,
+    on_folder: Callable[[Path], None] = lambda folder: None,
+    on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
+) -> Iterator[Path]:
+    """All in and below an inbox that is neither a folder nor litter. No link is followed.
+
+    `on_folder` is called before each folder is listed.
+    """
+    folders = [inbox]
+    while folders:
+        folder = folders.pop()
+        on_folder(folder)
+        below = []
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if not is_wanted(entry.name):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        below.append(folder / entry.name)
+                    else:
+                        yield folder / entry.name
+        except (FileNotFoundError, NotADirectoryError):
+            pass  # it has just been removed
+        except OSError as error:
+            on_error(folder, error)
+        folders += sorted(below, reverse=True)

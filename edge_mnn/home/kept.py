@@ -1,0 +1,40 @@
+"""With `inbox.keep`: which files have been read where they lie, so that each is read again only when it changes."""
+
+import os
+from pathlib import Path
+
+from edge_mnn.home.history import History
+from edge_mnn.home.inbox import Stamp
+
+
+def is_unchanged(history: History, path: Path, stamp: Stamp) -> bool:
+    """Whether this file was read and has not been touched since."""
+    rows = history.run("SELECT size, modified, changed FROM kept WHERE path = ?", [history.stored_path(path)])
+    return rows == [stamp]
+
+
+def recognise(history: History, path: Path, stamp: Stamp, digest: bytes) -> bool:
+    """Whether this is a file that was read, and has only been touched or renamed. If so, note where it is now."""
+    stored = history.stored_path(path)
+    rows = history.run("SELECT path, claim FROM kept WHERE path = ? AND digest = ?", [stored, digest]) or [
+        (former, claim)
+        for former, claim in history.run(
+            "SELECT path, claim FROM kept WHERE digest = ? AND modified = ?", [digest, stamp.modified]
+        )
+        if not os.path.lexists(history.full_path(former))  # else this one is a copy, and a new arrival
+    ]
+    if not rows:
+        return False
+    former, claim = rows[0]
+    with history.transaction():
+        history.run("DELETE FROM kept WHERE path = ?", [former])
+        note_read(history, path, stamp, digest, claim)
+        history.run("UPDATE arrivals SET picture = ? WHERE claim = ?", [stored, claim])
+    return True
+
+
+def note_read(history: History, path: Path, stamp: Stamp, digest: bytes, claim: str) -> None:
+    """Note that a file has been read. Earlier readings of that path lose their picture, which is no longer there."""
+    stored = history.stored_path(path)
+    history.run("UPDATE arrivals SET picture = NULL WHERE claim = (SELECT claim FROM kept WHERE path = ?)", [stored])
+    history.run("REPLACE INTO kept VALUES (?, ?, ?, ?, ?, ?)", [stored, *stamp, digest, claim])

@@ -1,0 +1,106 @@
+"""The reader child: the only part of the inbox that decodes a picture or loads numpy.
+
+Each line from the supervisor is a JSON object with `model`, `form`, `path` or `rest`. It answers in the same order.
+"""
+
+import gc
+import io
+import json
+import logging
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageDraw
+
+from edge_mnn.networks.load import load_model
+from edge_mnn.networks.network import Network
+from edge_mnn.reading.files import read, read_pages
+from edge_mnn.records import CutOffError, EdgeMnnError, Field, Form
+from edge_mnn.service.children import join_parent
+from edge_mnn.service.journal import start_logging
+from edge_mnn.service.system import resident_bytes, return_freed_memory
+
+MAX_GROWTH = 3 * 2**20  # bytes that may stay in use after work; for more, a new child is started
+
+log = logging.getLogger(__name__)
+
+
+class Child:
+    network: Network
+
+    def __init__(self, channel: socket.socket) -> None:
+        self._channel = channel
+        self._form = Form()
+        self._fresh_bytes = 0
+
+    def run(self) -> None:
+        for line in self._channel.makefile("rb"):
+            match json.loads(line):
+                case {"path": path, "source": source}:
+                    self._read(path, source)
+                case {"form": values}:
+                    self._form = Form(**values | {"fields": tuple(map(_field, values["fields"]))})
+                case {"model": path}:
+                    self._load(path)
+                case {"rest": True}:
+                    self._send(grown=_bytes_at_rest() > self._fresh_bytes + MAX_GROWTH)
+
+    def _load(self, path: str) -> None:
+        try:
+            network = load_model(path)
+            _warm_up(network)
+        except (EdgeMnnError, OSError) as error:
+            self._send(refused=str(error))
+            return
+        self.network = network
+        self._fresh_bytes = _bytes_at_rest()
+        self._send(loaded=True)
+
+    def _read(self, path: str, source: str) -> None:
+        fault, cut_off = None, False
+        try:
+            for readings in read_pages(path, source, self.network, self._form):
+                self._send(page=[reading.as_dict() for reading in readings])
+        except EdgeMnnError as error:
+            fault, cut_off = str(error), isinstance(error, CutOffError)
+        except ConnectionError:
+            raise
+        except MemoryError:
+            fault = "there is not enough memory for it: scan it smaller"
+        except Exception as error:  # one odd file must not stop the rest
+            log.exception("cannot read %s", source)
+            fault = f"reading it went wrong ({type(error).__name__}: {error}): save it as PNG, and report this"
+        self._send(end=fault, cut_off=cut_off)
+
+    def _send(self, **message: Any) -> None:
+        self._channel.sendall(json.dumps(message).encode() + b"\n")
+
+
+def _field(values: dict[str, Any]) -> Field:
+    """Undo what JSON did to a field's tuples and set."""
+    kinds = {"region": tuple, "length": tuple, "allowed": frozenset}
+    return Field(**values | {name: kind(values[name]) for name, kind in kinds.items() if values[name] is not None})
+
+
+def _warm_up(network: Network) -> None:
+    """Read a stroke, so that the first real picture does not wait for imports."""
+    picture, file = Image.new("L", (48, 48), 255), io.BytesIO()
+    ImageDraw.Draw(picture).line([(12, 10), (34, 10), (20, 40)], fill=0, width=3)
+    picture.save(file, "PNG")
+    read(file.getvalue(), network)
+
+
+def _bytes_at_rest() -> int:
+    gc.collect()
+    return_freed_memory()
+    return resident_bytes()
+
+
+if __name__ == "__main__":
+    start_logging()
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("500")  # when memory runs out, this process is the one to go
+    with suppress(ConnectionError):
+        Child(join_parent()).run()

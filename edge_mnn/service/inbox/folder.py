@@ -1,0 +1,175 @@
+"""Which files of the inbox deserve a look. Events are hints; the listing is the truth."""
+
+import errno
+import logging
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from edge_mnn.home.forms import form_names
+from edge_mnn.home.inbox import list_files
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import InboxSettings
+from edge_mnn.service.inbox.events import Events, silent_devices
+from edge_mnn.service.journal import Troubles
+from edge_mnn.service.system import lock_folder
+
+SORTED_AT_ONCE = 5000  # files; sorting a larger backlog as a whole would let memory grow with it
+ABSENT_SECONDS = 0.5  # between looks for an inbox that is not there
+RESCAN_SHARE = 0.01  # of the processor's time, at most, goes to listings that no event asked for
+HOW_TO_MEND = "mend its owner and mode; for the installed service, run `sudo scripts/install --inbox DIR`"
+
+log = logging.getLogger(__name__)
+
+
+class Folder:
+    def __init__(self, home: Home, settings: InboxSettings, troubles: Troubles) -> None:
+        self._home, self._troubles = home, troubles
+        self.events = Events()
+        self.listings = 0  # how many are finished
+        self.reshaped = False  # a folder was made, moved or given other rights; for the caller to reset
+        self._news: deque[Path] = deque()
+        self._listing: Iterator[Path] | None = None
+        self._lock: int | None = None
+        self._silent: set[int] = set()
+        self._unwatched = False
+        self._cost = 0.0
+        self.configure(settings)
+
+    def configure(self, settings: InboxSettings) -> None:
+        self._settings = settings
+        self.path = settings.path or self._home.inbox
+        self._listing, self._usable = None, False
+        self._news.clear()
+        self._next_listing = self._next_creation = 0.0
+        self._unlock()
+
+    @property
+    def due(self) -> float:
+        """When `take` has something to do, unless an event comes first."""
+        return 0 if self._news or self._listing else self._next_listing
+
+    def take(self, count: int) -> list[Path]:
+        """Up to `count` files that may be new or changed. Fresh ones need not wait for the end of a backlog."""
+        if not self._news:
+            self._read_events()
+        if not self._listing and time.monotonic() >= self._next_listing:
+            self._begin_listing()
+        paths = [self._news.popleft() for _ in range(min(len(self._news), count // 2 if self._listing else count))]
+        if self._listing:
+            listed = list(islice(self._listing, count - len(paths)))
+            if len(listed) < count - len(paths):
+                self._end_listing()
+            paths = listed + paths
+        return paths
+
+    def spent(self, seconds: float) -> None:
+        """Count processor time that went to listed files which needed nothing done."""
+        self._cost += seconds
+
+    def is_silent(self, device: int) -> bool:
+        """Whether files on this device can change without an event."""
+        return self._unwatched or device in self._silent
+
+    def _read_events(self) -> None:
+        for path in dict.fromkeys(self.events.read()):
+            if path is None:
+                self._next_listing, self.reshaped = 0, True
+            elif self._usable and path.is_relative_to(self.path):
+                self._news.append(path)
+
+    def _begin_listing(self) -> None:
+        trouble = self._open()
+        self._usable = trouble is None
+        if trouble:
+            self._troubles.report("inbox", trouble)
+            self._next_listing = time.monotonic() + ABSENT_SECONDS
+            return
+        self._troubles.clear("inbox")
+        self._silent, self._cost = silent_devices(), 0.0
+        self._next_listing = float("inf")
+        self._unreadable: list[str] = []
+        self._listing = self._oldest_first()
+
+    def _end_listing(self) -> None:
+        self._listing = None
+        self.listings += 1
+        self.events.drop_unrenewed()
+        pause = max(self._settings.rescan_seconds, self._cost / RESCAN_SHARE / (10 if self._polls() else 1))
+        self._next_listing = min(self._next_listing, time.monotonic() + pause)
+        if self._unreadable:
+            self._troubles.report("inbox folders", min(self._unreadable))
+        else:
+            self._troubles.clear("inbox folders")
+
+    def _polls(self) -> bool:
+        with suppress(OSError):
+            return self.is_silent(self.path.stat().st_dev)
+        return True
+
+    def _open(self) -> str | None:
+        """Make the inbox ready for a listing, or say why it is not."""
+        self._unlock()  # it may have been deleted and made again, or mounted over
+        try:
+            if not self.path.is_dir() and not self._create():
+                return f"the inbox {self.path} is not there: make or mount it, or change inbox.path"
+            self._next_creation = float("inf")
+            if not os.access(self.path, os.R_OK | os.X_OK | (0 if self._settings.keep else os.W_OK)):
+                verb = "read" if self._settings.keep else "take files out of"
+                return f"the service may not {verb} the inbox {self.path}: {HOW_TO_MEND}"
+            if not self._settings.keep:
+                self._lock = lock_folder(self.path)
+                if self._lock is None:
+                    return f"another service takes files from {self.path}: give each its own inbox.path"
+        except OSError as error:
+            return f"cannot use the inbox {self.path}: {error.strerror}; check the mount, or {HOW_TO_MEND}"
+        with suppress(OSError):  # a kept inbox may be read-only
+            for name in form_names(self._home):
+                (self.path / name).mkdir(exist_ok=True)
+        return None
+
+    def _create(self) -> bool:
+        """Make the default inbox, but not under the hands of someone who has just deleted it to make it again."""
+        self._next_creation = min(self._next_creation, time.monotonic() + 2)
+        if self._settings.path or time.monotonic() < self._next_creation:
+            return False
+        self.path.mkdir(exist_ok=True)
+        return True
+
+    def _unlock(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def _oldest_first(self) -> Iterator[Path]:
+        files = list_files(self.path, self._watch, self._cannot_list)
+        while True:
+            began = time.thread_time()
+            aged = sorted(((_modified(path), str(path)) for path in islice(files, SORTED_AT_ONCE)), reverse=True)
+            self.spent(time.thread_time() - began)
+            if not aged:
+                return
+            while aged:
+                yield Path(aged.pop()[1])
+
+    def _watch(self, folder: Path) -> None:
+        try:
+            self.events.watch(folder)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EMFILE, errno.ENOSYS, errno.EPERM) and not self._unwatched:
+                self._unwatched = True
+                log.warning("no events from the inbox, so it is polled: raise the sysctl limits in fs.inotify")
+
+    def _cannot_list(self, folder: Path, error: OSError) -> None:
+        self._unreadable.append(f"cannot look into {folder}: {error.strerror}; mend its owner and mode")
+
+
+def _modified(path: Path) -> int:
+    try:
+        return path.lstat().st_mtime_ns
+    except OSError:
+        return 0

@@ -1,0 +1,153 @@
+"""Which files are ready to be read, which must wait, and which stay where they are."""
+
+import heapq
+import logging
+import math
+import stat
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge_mnn.home.inbox import CLAIM, Stamp
+from edge_mnn.home.settings import InboxSettings
+from edge_mnn.service.inbox.looks import Look, look_at
+from edge_mnn.vision.formats import kind_by_name
+
+MAX_WAITING = 5000  # further files are looked at when these are through
+RETRY_SECONDS = 60  # for a file that was left, in case the cause has gone without a sign
+LOGGED_LEFT = 100
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ready:
+    stamp: Stamp
+    sure: bool  # it seems complete, or has had its time; otherwise only decoding it can tell
+    patient: bool  # it has not been quiet for long enough to be called cut off
+
+
+@dataclass(slots=True)
+class Waiting:
+    stamp: Stamp
+    since: float
+    due: float = math.inf
+    cut_off: bool = False
+
+
+@dataclass(slots=True)
+class Left:
+    stamp: Stamp
+    reason: str
+    retry: float
+
+
+class Gate:
+    def __init__(self, settings: InboxSettings, is_silent: Callable[[int], bool]) -> None:
+        self.settings, self._is_silent = settings, is_silent
+        self.left: dict[Path, Left] = {}
+        self._waiting: dict[Path, Waiting] = {}
+        self._timers: list[tuple[float, Path]] = []
+
+    @property
+    def full(self) -> bool:
+        return len(self._waiting) >= MAX_WAITING
+
+    @property
+    def due(self) -> float:
+        return self._timers[0][0] if self._timers else math.inf
+
+    def take_due(self, count: int) -> list[Path]:
+        """Waiting files whose time has come for another look."""
+        paths: list[Path] = []
+        while len(paths) < count and self.due <= time.monotonic():
+            due, path = heapq.heappop(self._timers)
+            if path in self._waiting and self._waiting[path].due == due:
+                self._waiting[path].due = math.inf
+                paths.append(path)
+        return paths
+
+    def admit(self, path: Path, is_done: Callable[[Path, Stamp], bool]) -> Ready | None:
+        """Look at a file. If it is not ready, see to it that it gets another look in time."""
+        waiting = self._waiting.pop(path, None)
+        stamp = Stamp(0, 0, 0)
+        try:
+            found = path.lstat()
+            stamp, left = Stamp.of(found), self.left.get(path)
+            if stat.S_ISDIR(found.st_mode) or (left and left.stamp == stamp and time.monotonic() < left.retry):
+                return None
+            if not stat.S_ISREG(found.st_mode):
+                self.leave(path, stamp, "it is a link, a pipe or a device; drop the picture itself")
+            elif stamp.size and not is_done(path, stamp):  # an empty file stays: a scanner may fill it any time
+                if not waiting or waiting.stamp != stamp:
+                    waiting = Waiting(stamp, time.monotonic(), waiting.due if waiting else math.inf)
+                return self._judge(path, waiting, look_at(path), self._is_silent(found.st_dev))
+        except (FileNotFoundError, NotADirectoryError):
+            self.left.pop(path, None)
+        except BlockingIOError:  # a file server holds it for a client
+            self._wait(path, Waiting(stamp, time.monotonic()), time.monotonic() + 1)
+        except OSError as error:
+            self.leave(path, stamp, f"the service cannot read it ({error.strerror}); mend its owner and mode")
+        return None
+
+    def wait_for_rest(self, path: Path, stamp: Stamp) -> None:
+        """Hold back a file that has turned out to be cut off."""
+        waiting = Waiting(stamp, time.monotonic(), cut_off=True)
+        self._wait(path, waiting, waiting.since)
+
+    def look_again(self, path: Path, stamp: Stamp) -> None:
+        self._wait(path, Waiting(stamp, time.monotonic()), time.monotonic())
+
+    def leave(self, path: Path, stamp: Stamp, reason: str) -> None:
+        """Let a file stay where it is, and say so once."""
+        if path not in self.left or self.left[path].reason != reason:
+            if len(self.left) < LOGGED_LEFT:
+                log.warning("%s stays in the inbox: %s", path, reason)
+            elif len(self.left) == LOGGED_LEFT:
+                log.warning("more files stay in the inbox: `edge-mnn status` counts them")
+        self.left[path] = Left(stamp, reason, time.monotonic() + RETRY_SECONDS)
+
+    def retry_left(self) -> None:
+        for left in self.left.values():
+            left.retry = 0
+
+    def forget_gone(self, inbox: Path) -> None:
+        self.left = {path: left for path, left in self.left.items() if _is_in(path, inbox)}
+
+    def _judge(self, path: Path, waiting: Waiting, look: Look, silent: bool) -> Ready | None:
+        now, settings = time.monotonic(), self.settings
+        quiet = now - waiting.since
+        named = kind_by_name(path.name) or CLAIM.fullmatch(path.name)
+        if not look.is_picture and not named and not look.writer:
+            self.leave(path, waiting.stamp, "it is not a picture; move it away")
+            return None
+        if look.writer and not (look.is_picture and look.final and not look.paged and quiet >= settings.quiet_seconds):
+            # Its closing gives an event, but that comes a moment before the kernel counts the writer as gone.
+            self._wait(path, waiting, now + min(max(quiet, 0.002), 1))
+            return None
+        if waiting.cut_off or not (look.is_picture or look.final):
+            needed = settings.cut_off_seconds
+        elif silent or look.paged or (look.writer is None and not look.final):
+            needed = settings.quiet_seconds
+        else:
+            needed = 0
+        if quiet < needed:
+            self._wait(path, waiting, waiting.since + needed)
+            return None
+        patient = quiet < settings.cut_off_seconds
+        return Ready(waiting.stamp, sure=look.final or not patient, patient=patient)
+
+    def _wait(self, path: Path, waiting: Waiting, until: float) -> None:
+        self._waiting[path] = waiting
+        if until < waiting.due:
+            waiting.due = until
+            heapq.heappush(self._timers, (until, path))
+
+
+def _is_in(path: Path, inbox: Path) -> bool:
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return path.is_relative_to(inbox)

@@ -1,0 +1,38 @@
+"""A file on its way from the inbox to the history."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge_mnn.home.entries import new_claim
+from edge_mnn.home.inbox import Stamp, claim_name
+from edge_mnn.records import Form, Reading, Status
+
+
+@dataclass(eq=False)
+class Job:
+    path: Path  # where it was dropped
+    source: str
+    stamp: Stamp
+    form: Form
+    patient: bool = True  # if it turns out to be cut off, wait for the rest
+    digest: bytes | None = None  # set if it is to stay where it lies
+    claim: str = field(default_factory=new_claim)
+    claimed: Path | None = None  # its hidden name, while it has that
+    readings: list[Reading] = field(default_factory=list)
+    cut_off: bool = False
+    deaths: int = 0  # of readers that were working on it
+
+    @property
+    def location(self) -> Path:
+        return self.claimed or self.path
+
+    def claim_path(self) -> Path:
+        return self.path.with_name(claim_name(self.claim, self.path.name))
+
+    def fail(self, reason: str, model: str | None) -> None:
+        """Add a `failed` reading for the page after the last that was read."""
+        page = self.readings[-1].page + self.form.every if self.readings else 1
+        field = self.form.fields[0].name
+        self.readings.append(
+            Reading(self.source, page, self.form.name, field, status=Status.FAILED, reason=reason, model=model)
+        )

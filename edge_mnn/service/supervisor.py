@@ -1,0 +1,228 @@
+"""`edge-mnn serve`: starts the inbox, the camera and MQTT, and answers signals, the socket and systemd."""
+
+import logging
+import os
+import select
+import signal
+import threading
+import time
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from edge_mnn import __version__
+from edge_mnn.home.archive import prune
+from edge_mnn.home.history import History
+from edge_mnn.home.models import Model, choice_file, find_model
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import Settings, load_settings
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.service.camera.keeper import CameraKeeper
+from edge_mnn.service.control import ControlSocket, Message
+from edge_mnn.service.inbox.worker import InboxWorker
+from edge_mnn.service.journal import Troubles, log_entry, start_logging
+from edge_mnn.service.mqtt import Publisher
+from edge_mnn.service.notify import notify, watchdog_seconds
+from edge_mnn.service.system import Bell, lock_folder
+
+TICK_SECONDS = 1.0
+LOG_AT_ONCE = 2000
+PRUNE_SHARE = 0.01  # of the time, at most, goes to looking for pictures to prune
+
+log = logging.getLogger(__name__)
+
+
+def serve(home: Home) -> None:
+    """Run until SIGTERM or SIGINT."""
+    start_logging()
+    home.create()
+    lock = lock_folder(home.root)
+    if lock is None:
+        raise EdgeMnnError(f"a service is already running on {home.root}: stop it first, or use another --home")
+    try:
+        with History(home) as history:
+            Supervisor(home, history).run()
+    finally:
+        os.close(lock)
+
+
+class Supervisor:
+    def __init__(self, home: Home, history: History) -> None:
+        self._home, self._history = home, history
+        self._troubles = Troubles()
+        self._bell = Bell()
+        self._signals: list[int] = []
+        self._reloading = threading.Lock()
+        self._choice = self._choice_stamp()
+        self._settings = load_settings(home)
+        self._inbox = InboxWorker(home, self._settings, find_model(home), self._troubles, self._bell.ring)
+        self._camera = CameraKeeper(home, lambda *rows: self._bell.ring())
+        self._mqtt = Publisher(home, self.problems)
+        self._logged = history.last_id()
+        self._started = time.monotonic()
+        self._watchdog = watchdog_seconds()
+        self._tick_seconds = min(TICK_SECONDS, self._watchdog / 4) if self._watchdog else TICK_SECONDS
+        self._next_tick = self._next_prune = 0.0
+        self._status_line = ""
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda number, frame: self._signals.append(number))
+        signal.signal(signal.SIGIO, signal.SIG_IGN)  # sent when a writer opens a file that we hold a lease on
+        signal.set_wakeup_fd(self._bell.button, warn_on_full_buffer=False)
+        for folder in (self._home.forms, self._home.archive, self._home.models):
+            folder.mkdir(exist_ok=True)
+        with ExitStack() as running:
+            running.callback(self._finish)
+            control = ControlSocket(self._home, self._answer)
+            running.callback(control.close)
+            running.callback(self._mqtt.stop)
+            self._configure_mqtt(self._settings)  # before the first reading, since a new set-up starts from now
+            running.callback(self._camera.stop)
+            self._camera.configure(self._settings)
+            running.callback(self._inbox.stop)
+            self._inbox.start()
+            self._loop(control)
+            notify(STOPPING=1)
+
+    def problems(self) -> list[str]:
+        """What keeps pictures from being read just now, each as a line with its mend."""
+        return [*self._troubles.present().values(), *filter(None, [self._camera.status()["problem"]])]
+
+    def _loop(self, control: ControlSocket) -> None:
+        while not {signal.SIGTERM, signal.SIGINT} & set(self._signals):
+            if signal.SIGHUP in self._signals:
+                self._signals.remove(signal.SIGHUP)
+                self._start_reload()
+            if time.monotonic() >= self._next_tick or (self._inbox.ready and not self._status_line):
+                self._tick()
+            self._log_new_entries()
+            waiting, _, _ = select.select([control, self._bell], [], [], max(0, self._next_tick - time.monotonic()))
+            self._bell.reset()
+            if control in waiting:
+                control.accept()
+
+    def _tick(self) -> None:
+        self._next_tick = time.monotonic() + self._tick_seconds
+        for name, part in {"inbox": self._inbox, "camera": self._camera, "MQTT": self._mqtt}.items():
+            if not part.alive:
+                raise EdgeMnnError(f"the {name} worker has died, as the lines above show: start the service again")
+        if self._watchdog and self._inbox.seconds_since_sign_of_life() < max(self._watchdog, 2 * TICK_SECONDS):
+            notify(WATCHDOG=1)
+        if self._choice != self._choice_stamp() and not self._reloading.locked():
+            self._start_reload()
+        if self._inbox.ready:
+            self._show_status()
+        if time.monotonic() >= self._next_prune:
+            self._prune()
+
+    def _show_status(self) -> None:
+        folder, model = self._settings.inbox_folder(self._home), self._inbox.model.name
+        line = next(iter(self.problems()), f"Watching {folder} with the model {model}")
+        if not self._status_line:
+            log.info("edge-mnn %s is ready, with the model %s: drop pictures into %s", __version__, model, folder)
+            notify(READY=1, STATUS=line)
+        elif line != self._status_line:
+            notify(STATUS=line)
+        self._status_line = line
+
+    def _log_new_entries(self) -> None:
+        """Logging from the history covers the rows that a command or the page adds, too."""
+        with suppress(EdgeMnnError):  # the inbox reports what is wrong with the history
+            entries = list(self._history.events(after=self._logged, limit=LOG_AT_ONCE))
+            for entry in entries:
+                log_entry(entry)
+                self._logged = entry.id
+            if entries:
+                self._mqtt.wake()
+            if len(entries) == LOG_AT_ONCE:
+                self._bell.ring()
+
+    def _prune(self) -> None:
+        began, removed = time.monotonic(), 0
+        try:
+            removed = prune(self._history, self._settings.archive)
+            self._troubles.clear("pruning")
+        except (EdgeMnnError, OSError) as error:
+            self._troubles.report("pruning", f"cannot prune the archive: {error}; check who owns its folders")
+        if removed:
+            log.info("pictures removed from the archive, to keep to its limits: %d", removed)
+        self._next_prune = 0 if removed else began + (time.monotonic() - began) / PRUNE_SHARE
+
+    def _answer(self, request: Message) -> Message:
+        match request.get("command"):
+            case "status":
+                return self._status()
+            case "reload":
+                self._reload()
+                return self._status()
+            case "wake":
+                self._bell.ring()
+                return {}
+            case "frame" | "capture":
+                return self._camera.answer(request)
+        raise EdgeMnnError(f"the service knows no command {request.get('command')!r}: restart it if it was upgraded")
+
+    def _status(self) -> dict[str, Any]:
+        return self._inbox.status() | {
+            "version": __version__,
+            "pid": os.getpid(),
+            "uptime": round(time.monotonic() - self._started, 1),
+            "troubles": self._troubles.present(),
+            "camera": self._camera.status(),
+            "mqtt": self._mqtt.status(),
+        }
+
+    def _reload(self) -> None:
+        """Take up the settings and the model in use. Whichever is bad is reported, and the old one stays in force."""
+        with self._reloading:
+            self._choice = self._choice_stamp()
+            settings, model = self._new_settings(), self._new_model()
+            self._settings = settings
+            self._camera.configure(settings)
+            self._inbox.configure(settings, model)
+            self._next_tick = self._next_prune = 0
+            self._bell.ring()
+            log.info("reloaded: the model is %s, the inbox is %s", model.name, settings.inbox_folder(self._home))
+
+    def _start_reload(self) -> None:
+        threading.Thread(target=self._reload, daemon=True).start()  # it waits for workers, which this loop must not
+
+    def _new_settings(self) -> Settings:
+        try:
+            settings = load_settings(self._home)
+        except EdgeMnnError as error:
+            self._troubles.report("settings", f"{error} (the old settings stay in force)")
+            return self._settings
+        self._troubles.clear("settings")
+        self._configure_mqtt(settings)
+        return settings
+
+    def _new_model(self) -> Model:
+        try:
+            model = find_model(self._home)
+        except (EdgeMnnError, OSError) as error:
+            self._troubles.report("choice of model", f"{error} (the old model stays in use)")
+            return self._inbox.model
+        self._troubles.clear("choice of model")
+        return model
+
+    def _configure_mqtt(self, settings: Settings) -> None:
+        """Pictures are read and logged even if they cannot be published yet."""
+        try:
+            self._mqtt.configure(settings.mqtt)
+            self._troubles.clear("MQTT")
+        except EdgeMnnError as error:
+            self._troubles.report("MQTT", error)
+
+    def _choice_stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            found = choice_file(self._home).stat()
+            return found.st_ino, found.st_mtime_ns
+        return None
+
+    def _finish(self) -> None:
+        self._log_new_entries()
+        with suppress(EdgeMnnError):
+            self._history.run("PRAGMA busy_timeout = 100")  # nothing may hold up a stop
+            self._history.age_clock(store=True)
+        log.info("stopped")

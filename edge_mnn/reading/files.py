@@ -3,20 +3,24 @@
 import os
 from collections.abc import Iterator
 from functools import cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from edge_mnn.networks.load import load_model
+from edge_mnn.networks.load import load_model, require_digit_reader
 from edge_mnn.networks.network import Floats, Network
 from edge_mnn.reading.numbers import Guess, digit_inputs, read_number
 from edge_mnn.reading.rules import judge
-from edge_mnn.records import Character, Field, Form, PictureError, Reading, Status
+from edge_mnn.records import Character, Field, Form, PictureError, Reading
 from edge_mnn.vision.pages import File, Page, open_pages, page_of
 
 Source = File | Image.Image | NDArray[np.uint8]
 PLAIN = Form()
+
+# A name is a hash of all the weights, which takes as long as reading a small picture.
+_names: WeakKeyDictionary[Network, str] = WeakKeyDictionary()
 
 
 def read(
@@ -28,16 +32,21 @@ def read(
     A file that cannot be read gives a `failed` reading, after those of any pages before the fault.
     """
     network = _shipped_model() if model is None else model if isinstance(model, Network) else load_model(model)
-    form, name = form or PLAIN, _name_of(source)
-    readings: list[Reading] = []
-    number = 1
+    if model is not None:
+        _names.pop(network, None)  # the caller may have trained it since
+    return list(read_file(source, network, form or PLAIN))
+
+
+def read_file(source: Source, network: Network, form: Form) -> Iterator[Reading]:
+    """What `read` returns, page by page."""
+    name, number = _name_of(source), 1
     try:
         for page in _pages(source, form):
-            readings += read_page(page, name, network, form)
+            yield from read_page(page, name, network, form)
             number = page.number + form.every
     except PictureError as error:
-        readings.append(failed_reading(name, str(error), network, form, number))
-    return readings
+        field = form.fields[0].name
+        yield Reading(name, number, form.name, field, reason=str(error), model=_model_name(network))
 
 
 def to_inputs(source: Source) -> Floats:
@@ -59,7 +68,7 @@ def read_pages(file: File, source: str, network: Network, form: Form | None = No
 
 def read_page(page: Page, source: str, network: Network, form: Form | None = None) -> list[Reading]:
     """One reading for each field. The page is upright: the form's `rotate` is for whoever opens it."""
-    form, model = form or PLAIN, network.name
+    form, model = form or PLAIN, _model_name(network)
     readings = []
     for field in form.fields:
         guess = guess_field(page, network, field)
@@ -79,10 +88,11 @@ def guess_field(page: Page, network: Network, field: Field) -> Guess:
     return read_number(page, network, field.region, field.digits_only)
 
 
-def failed_reading(source: str, reason: str, network: Network, form: Form, page: int = 1) -> Reading:
-    return Reading(
-        source, page, form.name, form.fields[0].name, status=Status.FAILED, reason=reason, model=network.name
-    )
+def _model_name(network: Network) -> str:
+    if network not in _names:
+        require_digit_reader(network, "the model")
+        _names[network] = network.name
+    return _names[network]
 
 
 @cache

@@ -1,29 +1,17 @@
 """The pictures in a folder. Standard library only."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from edge_mnn.litter import is_litter
 from edge_mnn.vision.formats import HEAD_BYTES, kind_by_content, kind_by_name
-
-LITTER = re.compile(
-    r"[.~].*|.*(~|\.(part|partial|filepart|tmp|temp|crdownload|download|swp|lock|!sync|!qb))"
-    r"|thumbs\.db|ehthumbs\.db|desktop\.ini|@eadir|#recycle|\$recycle\.bin|__macosx|lost\+found"
-    r"|system volume information",
-    re.IGNORECASE | re.DOTALL,
-)
-
-
-def is_litter(name: str) -> bool:
-    """Whether a file or folder is hidden, half written, or some system's own."""
-    return bool(LITTER.fullmatch(name))
 
 
 def pictures_in(folder: str | os.PathLike[str]) -> Iterator[str]:
     """The paths, in order, of the files in and below a folder that are pictures by name or by content.
 
-    Links to folders are not followed. A folder that cannot be listed is given too, so that reading it reports the fault.
+    Links to folders are not followed. A folder that cannot be listed is given too, so that reading it fails.
     """
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)

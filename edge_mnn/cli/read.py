@@ -1,0 +1,86 @@
+"""`edge-mnn read`."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from edge_mnn.cli.fields import reading_options
+from edge_mnn.cli.progress import with_progress
+from edge_mnn.home.paths import path_as_text
+from edge_mnn.records import EdgeMnnError, Form, Reading, Status
+from edge_mnn.text import printable
+from edge_mnn.vision.folders import pictures_in
+
+
+@click.command("read")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each reading.")
+@click.option(
+    "--explain",
+    "explanation",
+    metavar="FILE.png",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw the boxes, and the 28x28 inputs that the network saw.",
+)
+@reading_options
+def command(paths: tuple[str, ...], as_json: bool, explanation: Path | None, model: Path, form: Form) -> None:
+    """Read pictures, or folders of them, and print the result.
+
+    Nothing is moved or stored. The exit code is 1 if a file could not be read; the others are still read.
+
+    Example: edge-mnn read note.jpg
+    """
+    from edge_mnn.reading.batch import read_files
+
+    if explanation:
+        from edge_mnn.reading.explain import check_target
+
+        check_target(explanation)
+    files = [file for path in paths for file in (pictures_in(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
+    if not files:
+        raise EdgeMnnError(f"there are no pictures in {_shown(', '.join(paths))}: give a picture, or a folder of them")
+    results = read_files(files, model, form)
+    failed = False
+    for readings in results if sys.stdout.isatty() else with_progress(results, len(files), "file"):
+        for reading in readings:
+            click.echo(_as_json(reading) if as_json else _as_line(reading))
+            if reading.status == Status.FAILED:
+                failed = True
+                if not sys.stdout.isatty():  # else the line above has told the person
+                    click.echo(f"Error: {_shown(reading.source)}: {reading.reason}", err=True)
+    if explanation:
+        _explain(files, model, form, explanation)
+    if failed:
+        raise SystemExit(1)
+
+
+def _explain(files: list[str], model: Path, form: Form, target: Path) -> None:
+    from edge_mnn.reading.batch import load_reader
+    from edge_mnn.reading.explain import MAX_FIELDS, explain
+
+    if drawn := explain(files, load_reader(model), form, target):
+        click.echo(f"Drew {f'the first {drawn} readings' if drawn == MAX_FIELDS else 'that'} in {target}", err=True)
+
+
+def _shown(path: str) -> str:
+    return printable(path_as_text(path))
+
+
+def _as_json(reading: Reading) -> str:
+    return json.dumps(reading.as_dict() | {"source": path_as_text(reading.source)})
+
+
+def _as_line(reading: Reading) -> str:
+    place = [_shown(reading.source)]
+    if reading.form or reading.page > 1:
+        place.append(f"page {reading.page}")
+    if reading.form:
+        place.append(printable(reading.field))
+    verdict = f"{reading.status}, {reading.confidence:.3f}" if reading.text else str(reading.status)
+    if reading.reason:
+        verdict += f": {reading.reason}"
+    text = reading.text.replace("\n", " / ")
+    return f"{', '.join(place)}: {text}{'  ' * bool(text)}({verdict})"

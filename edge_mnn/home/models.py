@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_mnn.disk import write_whole
 from edge_mnn.home.paths import Home
-from edge_mnn.networks.header import DEFAULT_MODEL, read_model_header
+from edge_mnn.networks.header import DEFAULT_MODEL, read_model_header, require_intact
 from edge_mnn.records import EdgeMnnError
 
 DEFAULT = "default"  # stands for the shipped model, whose hash changes with an upgrade
@@ -68,14 +68,14 @@ def check_label(label: str) -> None:
 
 def new_model_path(home: Home, name: str) -> Path:
     """Where the model of this name is to be kept."""
-    home.models.mkdir(parents=True, exist_ok=True)
+    _make_folder(home)
     return _path_of(home, name)
 
 
 def use_model(home: Home, name: str) -> Model:
     """Put one of the home's models in use. `rollback` undoes it."""
     path = _named(home, name).path
-    read_model_header(path)
+    require_intact(path)
     choice, choices = DEFAULT if path == DEFAULT_MODEL else path.stem, _choices(home)
     if choice != choices[-1]:
         _write_choices(home, [*choices, choice])
@@ -89,6 +89,7 @@ def rollback(home: Home) -> Model:
         choices.pop()
         path = _path_of(home, choices[-1])
         with suppress(EdgeMnnError):
+            require_intact(path)
             model = _describe(path, path)
             _write_choices(home, choices)
             return model
@@ -127,5 +128,10 @@ def _choices(home: Home) -> list[str]:
 
 
 def _write_choices(home: Home, choices: list[str]) -> None:
-    home.models.mkdir(parents=True, exist_ok=True)
+    _make_folder(home)
     write_whole(choice_file(home), json.dumps({"format": 1, "used": choices[1:]}).encode())
+
+
+def _make_folder(home: Home) -> None:
+    home.create()
+    home.models.mkdir(exist_ok=True)

@@ -64,3 +64,11 @@ def read_model_header(path: Path) -> dict[str, Any]:
     if not all(key in header and isinstance(header[key], wanted) for key, wanted in types.items()):  # type: ignore[arg-type]
         raise EdgeMnnError(f"{path} holds no network that reads digits: use a file from `edge-mnn train` or `import`")
     return header
+
+
+def require_intact(path: Path) -> None:
+    """Check a model file's header and every checksum in it."""
+    read_model_header(path)
+    with open_archive(path) as archive:
+        if archive.testzip() is not None:
+            raise ValueError("a wrong checksum")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.mnist import PART_NAMES, Part
-from edge_mnn.vision.formats import kind_by_name
+from edge_mnn.training.mnist import PART_NAMES, Part, has_both_parts
+from edge_mnn.vision.folders import pictures_in
 
 NO_NUMBER = "none"
 LABEL = re.compile(r"-?[0-9][-0-9.,_ ]*")
@@ -22,24 +22,26 @@ def is_picture_folder(path: Path, part: Part = "test") -> bool:
     return path.is_dir() and bool(_label_folders(path, part))
 
 
+def has_test_part(path: Path) -> bool:
+    """Whether DATA holds one part to train on and another to test on."""
+    if is_picture_folder(path, "test"):
+        return _label_folders(path, "test") != _label_folders(path, "train")
+    return has_both_parts(path)
+
+
 def labelled_pictures(folder: Path, part: Part = "test") -> list[LabelledPicture]:
     """The pictures under each label, in the order of their paths. Hidden and other files are left out.
 
     A folder with no labels of its own may hold one such folder for each part, like `training/` and `testing/`.
     """
     pictures = [
-        LabelledPicture(path, _text_of(label.name))
+        LabelledPicture(Path(path), _text_of(label.name))
         for label in _label_folders(folder, part)
-        for path in _pictures_in(label)
+        for path in pictures_in(label)
     ]
     if not pictures:
         raise EdgeMnnError(f"{folder} holds no labelled pictures: put each in a folder named for its number, or `none`")
     return pictures
-
-
-def _pictures_in(label: Path) -> list[Path]:
-    visible = (path for path in label.rglob("*") if not any(p.startswith(".") for p in path.relative_to(label).parts))
-    return sorted(path for path in visible if kind_by_name(path) and path.is_file())
 
 
 def _label_folders(folder: Path, part: Part) -> list[Path]:

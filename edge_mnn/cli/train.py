@@ -1,0 +1,109 @@
+"""`edge-mnn train`."""
+
+import signal
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from edge_mnn.cli.modelling import EXISTING, destination, destination_options, give_way, say, test_option
+from edge_mnn.home.paths import Home
+from edge_mnn.records import EdgeMnnError
+
+if TYPE_CHECKING:
+    from edge_mnn.actions.train import Epoch, Training
+    from edge_mnn.networks.network import Network
+    from edge_mnn.training.epochs import Recipe
+
+
+@click.command()
+@click.argument("data", nargs=-1, type=EXISTING)
+@click.option("--network", type=click.Choice(["conv", "book"]), help="Default: conv; book with --hidden or --init.")
+@test_option
+@click.option("--epochs", type=click.IntRange(1), help="Default: 11 for conv, 5 for book.")
+@click.option("--hidden", type=click.IntRange(1, 10_000), help="The book network's hidden nodes. Default: 200.")
+@click.option(
+    "--learning-rate",
+    "rate",
+    type=click.FloatRange(0, 100, min_open=True),
+    help="Default: 0.004 at its peak for conv, 0.1 for book.",
+)
+@click.option("--init", type=click.Choice(["fan-in", "fan-out"]), help="The book network's start. Default: fan-in.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same weights.")
+@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the curves into this picture.")
+@destination_options
+def command(
+    data: tuple[Path, ...],
+    network: str | None,
+    test: tuple[Path, ...],
+    seed: int,
+    plot: Path | None,
+    name: str | None,
+    use: bool,
+    output: Path | None,
+    home: Home,
+    **tuning: Any,
+) -> None:
+    """Train a new model on DATA, or on MNIST.
+
+    DATA is a folder of <label>/<picture>, a folder of MNIST's IDX files, or an MNIST CSV.
+    With no DATA, MNIST is downloaded once. Ctrl-C keeps the last finished epoch.
+
+    Example: edge-mnn train mnist_train.csv --test mnist_test.csv --hidden 200 --use
+    """
+    tuning = {key: value for key, value in tuning.items() if value is not None}
+    for_book = bool(tuning.keys() & {"hidden", "init"})
+    if for_book and network == "conv":
+        raise click.UsageError("--hidden and --init are for the book's network: leave them out, or --network conv")
+    place = destination(home, name, use, output)
+    from edge_mnn.actions.keep import require_writable
+    from edge_mnn.actions.train import Training
+    from edge_mnn.training.calibrate import calibrate
+    from edge_mnn.training.curves import check_plot_file, plot_curves
+    from edge_mnn.training.epochs import BookRecipe, ConvRecipe
+
+    if plot:
+        check_plot_file(plot)
+        require_writable(plot)
+    give_way()
+    recipe = BookRecipe(**tuning) if for_book or network == "book" else ConvRecipe(**tuning)
+    training = Training.load(home, data, test, say)
+    say(f"Training on {len(training.digits):,} digits of {training.source}; testing on {training.test}.")
+    epochs, trained = _run(training, recipe, seed)
+    finished = len(epochs) == recipe.epochs
+    # From here on a second Ctrl-C would only lose the work.
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        calibrate(trained)
+        say(replace(place, use=use and finished).keep(trained))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if plot:
+        scores = {"training": [e.training_score for e in epochs], str(training.test): [e.test_score for e in epochs]}
+        plot_curves(plot, trained.name, dict(scores))
+    if not finished:
+        raise EdgeMnnError(f"interrupted: the model is that of epoch {len(epochs)} of {recipe.epochs}")
+
+
+def _run(training: "Training", recipe: "Recipe", seed: int) -> tuple[list["Epoch"], "Network"]:
+    """Print each epoch's scores until the last, Ctrl-C or SIGTERM. Gives the finished ones, and their network."""
+    from tqdm import tqdm
+
+    epochs: list[Epoch] = []
+    trained = None
+    total = recipe.epochs * recipe.epoch_size(training.digits)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        tqdm(total=total, unit="digit", unit_scale=True, leave=False, disable=None) as bar,
+    ):
+        for epoch, network in training.run(recipe, seed, bar.update):
+            epochs, trained = [*epochs, epoch], network
+            with bar.external_write_mode():
+                click.echo(f"epoch {epoch.number}  training {epoch.training_score:.2%}  test {epoch.test_score:.2%}")
+    signal.signal(signal.SIGTERM, before)
+    if trained is None:
+        raise EdgeMnnError("interrupted before the first epoch was finished: nothing was saved")
+    return epochs, trained

@@ -1,0 +1,95 @@
+"""Training either network on a set of digits, an epoch at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mnn.networks.book import NeuralNetwork, book_targets
+from edge_mnn.networks.conv import ConvNetwork
+from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
+from edge_mnn.training.digits import PIXELS, Digits, are_right
+from edge_mnn.training.fit import Batch, cross_entropy, fit
+
+Advance = Callable[[int], object]  # is told how many more samples are done
+
+WIDTHS = (16, 32, 48, 128)
+BATCH = 64
+SMOOTHING = 0.05  # the share of each target that is spread over all classes
+DECAY = 0.05
+LAST_STRENGTH = 0.3  # of the distortion, which fades so that training ends on digits much like the real ones
+LEAST_STEPS = 50  # in an epoch of the conv network, which goes through a small set several times
+
+
+@dataclass(frozen=True)
+class BookRecipe:
+    epochs: int = 5
+    rate: float = 0.1
+    hidden: int = 200
+    init: str = "fan-in"
+
+    def __str__(self) -> str:
+        return f"{self.hidden} hidden, rate {self.rate:g}, {self.init}"
+
+    def epoch_size(self, digits: Digits) -> int:
+        return len(digits)
+
+    def train(self, digits: Digits, seed: int, advance: Advance) -> Iterator[tuple[Network, float]]:
+        """After each epoch: the network, and the share of samples that it had right just before learning them."""
+        network = NeuralNetwork(PIXELS, self.hidden, 10, self.rate, init=self.init, seed=seed)
+        for _ in range(self.epochs):
+            right = 0
+            for chunk in digits.chunks():
+                right += int(are_right(network.train(chunk.inputs(), book_targets(chunk.labels)), chunk.labels).sum())
+                advance(len(chunk))
+            yield network, right / len(digits)
+
+
+@dataclass(frozen=True)
+class ConvRecipe:
+    epochs: int = 11
+    rate: float = 0.004
+
+    def __str__(self) -> str:
+        return f"rate {self.rate:g}"
+
+    def epoch_size(self, digits: Digits) -> int:
+        return max(LEAST_STEPS, len(digits) // BATCH) * BATCH
+
+    def train(self, digits: Digits, seed: int, advance: Advance) -> Iterator[tuple[Network, float]]:
+        """After each epoch: the network, and the share of distorted samples that it had right before learning them."""
+        rng = np.random.default_rng(seed)
+        network = ConvNetwork.new(rng, WIDTHS)
+        steps_each = self.epoch_size(digits) // BATCH
+        steps = steps_each * self.epochs
+        right = 0
+
+        def loss(logits: Floats, labels: NDArray[Any]) -> tuple[float, Floats]:
+            nonlocal right
+            right += int((logits.reshape(BATCH, -1).argmax(axis=1) == labels).sum())
+            return cross_entropy(logits, targets[labels])
+
+        targets = np.eye(NOT_A_DIGIT + 1, dtype=np.float32) * (1 - SMOOTHING) + SMOOTHING / (NOT_A_DIGIT + 1)
+        losses = fit(network.layers, conv_batches(digits, steps, rng), loss, steps, self.rate, DECAY)
+        for _ in range(self.epochs):
+            right = 0
+            for _ in islice(losses, steps_each):
+                advance(BATCH)
+            yield network, right / (steps_each * BATCH)
+
+
+Recipe = BookRecipe | ConvRecipe
+
+
+def conv_batches(digits: Digits, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
+    """Shuffled and distorted batches of inputs (BATCH, 28, 28, 1) and labels (BATCH,)."""
+    order = np.empty(0, np.intp)
+    for step in range(steps):
+        while len(order) < BATCH:
+            order = np.concatenate([order, rng.permutation(len(digits))])
+        batch, order = digits[order[:BATCH]], order[BATCH:]
+        strength = 1 - (1 - LAST_STRENGTH) * (step / steps) ** 2
+        yield batch.distorted_inputs(rng, strength).reshape(BATCH, SIDE, SIDE, 1), batch.labels

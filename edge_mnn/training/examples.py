@@ -1,0 +1,65 @@
+"""Pictures whose number is known, from corrections or labelled folders, and the digits that can be cut from them."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from edge_mnn.networks.network import NOT_A_DIGIT, Network
+from edge_mnn.reading.files import guess_field
+from edge_mnn.reading.numbers import Guess, digit_inputs
+from edge_mnn.records import WHOLE_PAGE, Field, PictureError
+from edge_mnn.training.datasets import labelled_pictures
+from edge_mnn.training.digits import PIXELS, Digits
+from edge_mnn.training.mnist import Part
+from edge_mnn.vision.pages import Page, open_pages
+
+NO_DIGITS = Digits.from_inputs(np.empty((0, PIXELS)), [])
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str  # for messages
+    path: Path
+    text: str  # "" for no number
+    page: int = 1
+    rotate: int = 0
+    field: Field = field(default_factory=Field)
+
+    @property
+    def labels(self) -> list[int]:
+        return digits_of(self.text)
+
+    def open(self) -> Page:
+        """Raises PictureError."""
+        # Taking every (page - 1)th page reaches ours as the second, and decodes none in between.
+        pages = open_pages(self.path, every=max(1, self.page - 1), rotate=self.rotate)
+        for page in islice(pages, int(self.page > 1), None):
+            return page
+        raise PictureError(f"it has no page {self.page}")
+
+
+def digits_of(text: str) -> list[int]:
+    return [int(character) for character in text if character.isdecimal()]
+
+
+def folder_examples(folder: Path, part: Part = "train") -> list[Example]:
+    return [Example(str(picture.path), picture.path, picture.text) for picture in labelled_pictures(folder, part)]
+
+
+def cut_digits(example: Example, page: Page, network: Network, guess: Guess | None = None) -> Digits:
+    """The example's digits as the reader cuts them out, with their true labels; none if the two do not line up."""
+    labels = example.labels
+    if guess is None and len(labels) != 1:
+        guess = guess_field(page, network, example.field)
+    if guess is not None and not labels:
+        return Digits.from_inputs(guess.inputs, [NOT_A_DIGIT] * len(guess.inputs))
+    if guess is not None and len(guess.inputs) == len(labels):
+        # A long number that is mostly misread was more likely cut in the wrong places.
+        misread = np.not_equal(digits_of(guess.text), labels).sum()
+        return Digits.from_inputs(guess.inputs, labels) if misread <= max(2, len(labels) / 2) else NO_DIGITS
+    is_one_character = len(example.text) <= 1 and example.field.region == WHOLE_PAGE
+    if is_one_character and (inputs := digit_inputs(page)) is not None:
+        return Digits.from_inputs(inputs, labels)
+    return NO_DIGITS

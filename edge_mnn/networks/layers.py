@@ -35,6 +35,7 @@ class Layer(ABC):
     def load(self, arrays: Arrays) -> None:
         for index, parameter in enumerate(self.parameters()):
             parameter.value = arrays[f"p{index:02}"].astype(np.float32).reshape(parameter.value.shape)
+            parameter.value.flags.writeable = False  # training works on a copy
 
     def randomise(self, rng: np.random.Generator) -> None:
         """He's start: each weight matrix (fan in, fan out) keeps the signal's variance through a ReLU."""

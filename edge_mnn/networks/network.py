@@ -2,7 +2,9 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -39,6 +41,8 @@ class Network(ABC):
     origin: str = ""  # how it came to be, in words
     score: float | None = None  # its accuracy on the test digits that `origin` names
     calibration: Calibration = Calibration()
+    _hashed: Sequence[NDArray[Any]] = ()
+    _hash = ""
 
     @abstractmethod
     def query(self, inputs: ArrayLike) -> Floats:
@@ -55,12 +59,26 @@ class Network(ABC):
     @property
     def name(self) -> str:
         """The label and a hash of the weights as they are now."""
-        digest = hashlib.sha256()
-        for _, array in sorted(self.arrays().items()):
-            digest.update(np.ascontiguousarray(array).data)
-        return f"{self.label or self.kind}-{digest.hexdigest()[:6]}"
+        arrays = [array for _, array in sorted(self.arrays().items())]
+        # Hashing takes longer than reading a digit, so it is done once for weights that cannot change.
+        if any(new is not old or new.flags.writeable for new, old in zip_longest(arrays, self._hashed)):
+            digest = hashlib.sha256()
+            for array in arrays:
+                digest.update(np.ascontiguousarray(array).data)
+            self._hashed, self._hash = arrays, digest.hexdigest()[:6]
+        return f"{self.label or self.kind}-{self._hash}"
+
+    def header(self) -> dict[str, Any]:
+        """What a model file says about the network."""
+        calibration = asdict(self.calibration)
+        return {
+            "kind": self.kind,
+            "name": self.name,
+            "origin": self.origin,
+            "score": self.score,
+            "calibration": calibration,
+        }
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file, whole or not at all."""
-        header = {"kind": self.kind, "name": self.name, "origin": self.origin, "score": self.score}
-        write_weights(Path(path), header | {"calibration": asdict(self.calibration)}, self.arrays())
+        write_weights(Path(path), self.header(), self.arrays())

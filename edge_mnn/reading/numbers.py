@@ -1,0 +1,153 @@
+"""Read the number in one part of a page, and say how far the reading can be trusted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from math import prod
+
+import numpy as np
+
+from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
+from edge_mnn.reading.characters import Sign, read_line
+from edge_mnn.reading.spelling import Spelling, spell
+from edge_mnn.records import WHOLE_PAGE, Box, Character
+from edge_mnn.vision.digits import as_inputs, extent
+from edge_mnn.vision.ink import TRACE, Indices
+from edge_mnn.vision.lines import find_lines
+from edge_mnn.vision.page import Page
+from edge_mnn.vision.strips import straighten
+from edge_mnn.vision.views import View, Viewer
+
+MIN_CONFIDENCE = 0.9
+SETTLED = 0.97  # a first look that is this sure needs no second
+DETAILS = (0.7, 1.5)  # the sizes of the further looks
+CLEARLY = 0.35  # the lightness, either way, beyond which only one tone is tried as ink
+FEED_ERROR = 0.03  # of a page's short side, or 6 mm of A4: how far outside its region a number is followed
+SMALL_PRINT = 0.45  # of the main line's height
+MOST_PIECES = 3000  # of ink; more is a scene or a page of prose
+
+
+@dataclass(frozen=True)
+class Guess:
+    text: str = ""  # empty if there is no number
+    confidence: float = 1.0  # the chance that the whole text is right
+    doubt: str | None = None  # a reason not to act on it, however confident it is
+    characters: tuple[Character, ...] = ()
+    inputs: Floats = field(default_factory=lambda: np.empty((0, SIDE * SIDE)))  # (digits in the text, 784)
+    chances: Floats = field(default_factory=lambda: np.empty((0, NOT_A_DIGIT)))  # (digits in the text, 10)
+
+
+def read_number(page: Page, network: Network, region: Box = WHOLE_PAGE, digits_only: bool = False) -> Guess:
+    """Look once, and if that does not settle it, at other sizes too. The looks then vote by their confidence."""
+    viewer = Viewer(page, _widened(region, page))
+    guesses = []
+    for view in _views(viewer):
+        guesses.append(_read_view(view, network, region, viewer.box, digits_only))
+        first = guesses[0]
+        if (first.text and first.confidence >= SETTLED and not first.doubt) or not len(view.ink.numbers) + len(
+            guesses
+        ) - 1:
+            return first
+    votes = [guess.confidence if guess.text else 0.3 * guess.confidence for guess in guesses]
+    support = [
+        sum(vote for vote, other in zip(votes, guesses, strict=True) if other.text == guess.text) for guess in guesses
+    ]
+    _, _, best = max(zip(support, votes, range(len(guesses)), strict=True))
+    agreeing = [guess for guess in guesses if guess.text == guesses[best].text]
+    doubts = [guess.doubt for guess in agreeing if guess.doubt]
+    confidence = sum(guess.confidence for guess in agreeing) / len(guesses)
+    return replace(guesses[best], confidence=confidence, doubt=doubts[0] if 2 * len(doubts) >= len(agreeing) else None)
+
+
+def digit_inputs(page: Page) -> Floats | None:
+    """The (784,) inputs of the one character on a page, or None if there is no ink."""
+    ink = next(_views(Viewer(page, WHOLE_PAGE))).ink
+    if not (lines := find_lines(ink)):
+        return None
+    strip = straighten(ink, max(lines, key=lambda line: ink.masses[line].sum()))
+    return as_inputs(strip.ink[extent(strip.ink > TRACE * strip.ink.max())])
+
+
+def _widened(region: Box, page: Page) -> Box:
+    across, down = (FEED_ERROR * min(page.size) / side for side in page.size)
+    return max(region[0] - across, 0), max(region[1] - down, 0), min(region[2] + across, 1), min(region[3] + down, 1)
+
+
+def _views(viewer: Viewer) -> Iterator[View]:
+    lightness = viewer.lightness()
+    light_ink = lightness > 0
+    view = viewer.view(light_ink)
+    if abs(lightness) < CLEARLY:
+        other = viewer.view(not light_ink)
+        if other.ink.masses.sum() / other.ink.labels.size > view.ink.masses.sum() / view.ink.labels.size:
+            view, light_ink = other, not light_ink
+    yield view
+    for detail in DETAILS:
+        yield viewer.view(light_ink, detail)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    spelling: Spelling
+    height: float
+    weight: float  # its ink
+    is_whole: bool  # neither cut by the picture's top or bottom, nor mostly outside the region
+
+
+def _read_view(view: View, network: Network, region: Box, searched: Box, digits_only: bool) -> Guess:
+    def read(pieces: Indices) -> _Candidate:
+        strip = straighten(view.ink, pieces)
+        spelling = spell(
+            read_line(strip, network), digits_only, lambda sign: _inside(view.on_page(sign.box), region) > 0.3
+        )
+        boxes = view.ink.boxes[pieces]
+        cut = (boxes[:, 1] < 1) | (boxes[:, 3] > len(view.ink.labels) - 1)
+        inside = max(_inside(box, region) for box in view.on_page(boxes))
+        return _Candidate(spelling, strip.height, view.ink.masses[pieces].sum(), inside > 0.5 and not cut.all())
+
+    if len(view.ink.numbers) > MOST_PIECES:
+        return Guess(confidence=0.5)
+    candidates = [read(pieces) for pieces in find_lines(view.ink)]
+    numbers = [candidate for candidate in candidates if candidate.spelling.text]
+    if not numbers:
+        return Guess()
+    main = max(numbers, key=lambda line: line.weight * line.spelling.confidence * (1 if line.is_whole else 0.3))
+    kept, doubts = [], []
+    for line in candidates:
+        spelling = line.spelling
+        beside_the_point = line.height < SMALL_PRINT * main.height or (main.is_whole and not line.is_whole)
+        is_noise = len(spelling.text) <= 2 and spelling.confidence < 0.6 * main.spelling.confidence
+        if line is main or (spelling.text and not beside_the_point and not is_noise):
+            kept.append(spelling)
+            doubts.append(spelling.doubt)
+        elif not beside_the_point and (spelling.text or spelling.scrawled):
+            doubts.append("there is other writing that may be part of the number")
+    signs = [sign for spelling in kept for sign in spelling.signs]
+    characters = tuple(_character(sign, view) for sign in signs)
+    if any(_at_edge(character.box, searched) for character in characters):
+        doubts.append("the number runs out of its region")
+    digits = [sign for sign in signs if sign.text.isdigit()]
+    return Guess(
+        "\n".join(spelling.text for spelling in kept),
+        prod(spelling.confidence for spelling in kept),
+        next(filter(None, doubts), None),
+        characters,
+        np.array([sign.inputs for sign in digits]),
+        np.array([sign.chances for sign in digits]),
+    )
+
+
+def _character(sign: Sign, view: View) -> Character:
+    left, top, right, bottom = view.on_page(sign.box).clip(0, 1).tolist()
+    return Character(sign.text, sign.chance, (left, top, right, bottom))
+
+
+def _inside(box: Floats, region: Box) -> float:
+    """The share of a box (4,) that lies in the region."""
+    left, top, right, bottom = box.tolist()
+    width, height = min(right, region[2]) - max(left, region[0]), min(bottom, region[3]) - max(top, region[1])
+    return max(width, 0) * max(height, 0) / ((right - left) * (bottom - top))
+
+
+def _at_edge(box: Box, searched: Box) -> bool:
+    """Whether a box reaches a side of the searched part that is not a side of the page."""
+    return any(0 < side < 1 and abs(edge - side) < 0.001 for edge, side in zip(box, searched, strict=True))

@@ -1,0 +1,46 @@
+"""Fit a network's calibration, so that a confidence of 0.9 is right nine times in ten."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge_mnn.networks.network import NOT_A_DIGIT, Calibration, Floats, Network
+from edge_mnn.reading.characters import weigh
+from edge_mnn.training.drawn import draw_digits, draw_non_digits
+
+DRAWN_DIGITS, DRAWN_OTHERS = 600, 60
+MOST_GIVEN = 1500
+
+
+def calibrate(network: Network, inputs: ArrayLike | None = None, labels: ArrayLike | None = None) -> None:
+    """Set `network.calibration` from the package's own digits, and from held-out inputs (N, 784) if there are some.
+
+    A network that shares its decisions with the line network keeps the calibration that the two were given together.
+    """
+    if network.calibration.line_vote:
+        return
+    rng = np.random.default_rng(2024)
+    digits, answers = draw_digits(DRAWN_DIGITS, rng)
+    parts = [(digits, answers), (draw_non_digits(DRAWN_OTHERS, rng), np.full(DRAWN_OTHERS, NOT_A_DIGIT))]
+    if inputs is not None:
+        parts.append((np.asarray(inputs)[:MOST_GIVEN], np.asarray(labels)[:MOST_GIVEN]))
+    scores = np.hstack([network.query(part) for part, _ in parts])
+    network.calibration = best_calibration(scores, np.concatenate([answers for _, answers in parts]))
+
+
+def best_calibration(scores: Floats, labels: np.ndarray, opinions: Floats | None = None) -> Calibration:
+    """The one under which the labels (N,) are likeliest, for scores (10, N) and the line network's opinions (N, 11)."""
+    voiced = np.ones((len(labels), NOT_A_DIGIT + 1)) if opinions is None else opinions
+
+    def surprise(values: Floats) -> float:
+        chances = weigh(scores, voiced, Calibration(*values))
+        return -float(np.log(chances[np.arange(len(labels)), labels] + 1e-4).mean())
+
+    # A pattern search: there are three numbers at most, and scipy.optimize would cost 25 MB to import.
+    best = np.array([0.7, 0.0, 0.0 if opinions is None else 0.5])
+    moves = np.diag([0.25, 1.0, 0.25])[: 2 if opinions is None else 3]
+    for step in 0.5 ** np.arange(6):
+        for _ in range(12):
+            trials = [best, *(trial for trial in best + step * np.vstack([moves, -moves]) if trial[0] > 0)]
+            if (best := min(trials, key=surprise)) is trials[0]:
+                break
+    return Calibration(*np.round(best, 3).tolist())

@@ -1,0 +1,90 @@
+"""The glyphs that synthetic writing is made of: the package's own pen paths, real handwriting, and fonts."""
+
+import string
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from edge_mnn.networks.network import Floats
+from edge_mnn.training.strokes import LETTERS, pen_path
+from edge_mnn.training.synthetic.glyphs import Glyph, skeletons
+from edge_mnn.vision.digits import extent
+from edge_mnn.vision.strips import stroke_width
+
+# Letters that can be told from digits, in any font.
+PLAIN_LETTERS = "".join(sorted(set(string.ascii_letters) - set("OoIlSsZzgqbijG")))
+TRACED, CANVAS = 48, 54  # pixels: a shape is thinned at the first size, in a square of the second
+
+Samples = dict[str, list[Glyph]]  # by character
+Font = dict[str, Glyph]
+
+
+@dataclass
+class Hand:
+    """One data set's digits, as skeletons to draw with any pen and as the solid shapes that they are."""
+
+    weight: float
+    traced: Samples = field(default_factory=dict)
+    solid: Samples = field(default_factory=dict)
+
+    def add(self, character: str, pictures: Sequence[Floats]) -> None:
+        """Add pictures (h, w) of one character, with ink at 1."""
+        crops = [picture[extent(picture > 0.3)] for picture in pictures if picture.max() > 0.5]
+        self.solid[character] = [Glyph.solid(crop) for crop in crops]
+        self.traced[character] = trace(crop for crop in crops if stroke_width(crop) < 0.15 * max(crop.shape))
+
+
+@dataclass
+class Alphabet:
+    """With nothing added, it writes with the package's own pen paths alone."""
+
+    hands: list[Hand] = field(default_factory=list)
+    fonts: list[Font] = field(default_factory=list)
+    letters: list[Glyph] = field(default_factory=list)
+    own_share: float = 0.42  # of the digits, where there are hands to take the others from
+
+    def digit(self, digit: str, rng: np.random.Generator, solid: bool = False) -> Glyph:
+        if not self.hands or (not solid and rng.random() < self.own_share):
+            glyph = Glyph.from_strokes(pen_path(digit, rng, wobble=rng.uniform(0.6, 1.3), common=rng.random() < 0.1))
+            return glyph.moved(glyph.places - rng.uniform(0, 0.2) * glyph.places.imag)  # they are drawn upright
+        bounds = np.cumsum([hand.weight for hand in self.hands])
+        hand = self.hands[np.searchsorted(bounds, rng.uniform(0, bounds[-1]))]
+        samples = (hand.solid if solid else hand.traced)[digit]
+        return samples[rng.integers(len(samples))]
+
+    def letter(self, rng: np.random.Generator) -> Glyph:
+        if self.letters and rng.random() < 0.3:
+            return self.letters[rng.integers(len(self.letters))]
+        return Glyph.from_strokes(pen_path(LETTERS[rng.integers(len(LETTERS))], rng))
+
+
+def trace(crops: Iterable[Floats]) -> list[Glyph]:
+    """The skeletons of closely cropped shapes (h, w)."""
+    masks = []
+    for crop in crops:
+        height, width = (max(2, round(side * TRACED / max(crop.shape))) for side in crop.shape)
+        mask = np.zeros((CANVAS, CANVAS), bool)
+        resized = Image.fromarray(crop).resize((width, height), Image.Resampling.BICUBIC)
+        mask[3 : 3 + height, 3 : 3 + width] = np.asarray(resized) > 0.4
+        masks.append(mask)
+    return skeletons(np.array(masks)) if masks else []
+
+
+def font_pictures(path: Path, characters: str) -> dict[str, Floats]:
+    """Each character on a canvas (130, 130), with its baseline on row 90."""
+    font = ImageFont.truetype(str(path), 64)
+    pictures = {}
+    for character in characters:
+        canvas = Image.new("L", (130, 130))
+        ImageDraw.Draw(canvas).text((25, 90), character, 255, font, anchor="ls")
+        pictures[character] = np.asarray(canvas, np.float32) / 255
+    return pictures
+
+
+def load_font(path: Path) -> Font:
+    pictures = font_pictures(path, string.digits + string.ascii_letters + ".,-:")
+    band = extent(pictures["8"] > 0.3)[0]
+    return {character: Glyph.solid(picture, band.start, band.stop) for character, picture in pictures.items()}

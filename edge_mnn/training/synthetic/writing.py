@@ -1,0 +1,208 @@
+"""Make up a line of writing: digits, marks and letters side by side, in one hand or one font."""
+
+import string
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mnn.networks.line import DASH, POINT, PRINT, SCRAWL
+from edge_mnn.training.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Font
+from edge_mnn.training.synthetic.glyphs import Glyph
+
+LEVELS = 8  # at which neighbours are fitted against each other, from y = -0.3 to 1.3
+CLOSEST = 0.3  # that two digits' middles come, in heights
+
+
+@dataclass
+class Writing:
+    """Glyphs in heights of a digit, from x = 0."""
+
+    glyphs: list[Glyph] = field(default_factory=list)
+    classes: list[int] = field(default_factory=list)  # of each glyph, as the line network names them
+    joins: list[Glyph] = field(default_factory=list)  # strokes that belong to no one character
+    pitch: float = 0.0  # the width of a box, if each character has its own
+    width: float = 0.0
+    _edge: NDArray[np.floating] = field(default_factory=lambda: np.full(LEVELS, -9.0))
+    _last_middle: float = -9.0
+
+    def add(self, glyph: Glyph, kind: int, gap: float, nestle: float = 0.0) -> None:
+        """Put a glyph `gap` after the last. `nestle` (0..1) lets it slide under or over its neighbour."""
+        places = glyph.places - glyph.places.real.min()
+        across, levels = (
+            places.real.ravel(),
+            np.clip((places.imag.ravel() + 0.3) * LEVELS / 1.6, 0, LEVELS - 1).astype(int),
+        )
+        at_level = levels == np.arange(LEVELS)[:, None]
+        width = float(across.max())
+        if self.pitch:
+            squeeze = min(1, 0.9 * self.pitch / (width + 1e-6))
+            places, width = places.real * squeeze + 1j * places.imag, width * squeeze
+            start = (len(self.glyphs) + 0.5 + gap) * self.pitch - width / 2
+        elif self.glyphs:
+            touching = max((self._edge - np.where(at_level, across, 9).min(axis=1)).max(), self.width - 0.4)
+            start = self.width + gap + nestle * (touching - self.width)
+            if kind < POINT:
+                start = max(start, self._last_middle + CLOSEST - width / 2)
+        else:
+            start = 0.0
+        self._edge = np.maximum(self._edge, start + np.where(at_level, across, -9).max(axis=1))
+        self._last_middle = start + width / 2 if kind < POINT else self._last_middle
+        self.width = max(self.width, start + width)
+        self.glyphs.append(glyph.moved(places + start))
+        self.classes.append(kind)
+
+
+def stroke(*places: complex) -> Glyph:
+    """A pen's path of straight parts."""
+    return Glyph(np.array([places[:-1], places[1:]], complex))
+
+
+def curve(start: complex, pull: complex, end: complex) -> Glyph:
+    along = np.linspace(0, 1, 7)
+    return stroke(*(start * (1 - along) ** 2 + 2 * pull * along * (1 - along) + end * along**2))
+
+
+def together(*glyphs: Glyph) -> Glyph:
+    return Glyph(np.concatenate([glyph.places for glyph in glyphs], axis=1))
+
+
+def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
+    """A point, comma, dash, `=` or apostrophe, for a pen that is `pen` heights wide."""
+    if character == ".":
+        where = 1j * (rng.normal(0.93, 0.07) if rng.random() < 0.85 else rng.uniform(0.5, 0.9))
+        turns = np.exp(1j * np.linspace(0, 6, 7)) * rng.uniform(0.3, 0.5) * max(pen, rng.uniform(0.02, 0.09))
+        dab = turns.real * rng.uniform(1, 2.2) + 1j * turns.imag
+        return stroke(*(where + dab * np.exp(1j * rng.uniform(0, np.pi))))
+    if character in ",'":
+        start = 1j * (rng.uniform(0.72, 1.0) if character == "," else rng.uniform(-0.3, -0.05))
+        run = rng.uniform(0.18, 0.5 if character == "," else 0.3) * (1j - rng.uniform(-0.1, 0.6))
+        return curve(start, start + run / 2 + rng.uniform(-0.02, 0.09), start + run)
+    start, run = 1j * rng.normal(0.53, 0.11), rng.uniform(0.25, 0.75) * (1 + 1j * rng.normal(-0.03, 0.1))
+    dash = curve(start, start + run / 2 + 1j * rng.normal(0, 0.03), start + run)
+    return together(dash, dash.moved(dash.places * 0.9 + 1j * rng.uniform(0.22, 0.32))) if character == "=" else dash
+
+
+def make_up_text(rng: np.random.Generator, count: int) -> str:
+    """`count` digits and some marks. `x` stands for a letter, and `#` for a digit that is crossed out."""
+    if rng.random() < 0.08:
+        return "x" * count
+    text = rng.choice(list(string.digits), count).tolist()
+    for index in range(1, count):
+        if rng.random() < 0.06:
+            text[index] = text[index - 1]
+    if count > 2 and rng.random() < 0.25:
+        zeros = rng.integers(2, min(count, 5))
+        text[-zeros:] = "0" * zeros
+    if rng.random() < 0.06:
+        text[rng.integers(count)] = "xx#"[rng.integers(3)]
+    if count > 1 and rng.random() < 0.42:
+        text.insert(rng.integers(1, count), rng.choice(list(".,-'"), p=[0.57, 0.35, 0.05, 0.03]))
+    before = "-" if rng.random() < 0.1 else "." if rng.random() < 0.01 else ""
+    after = (
+        rng.choice([".", ".", "-", ".-", ",-", ",", "=", ".="]) if rng.random() < (0.2 if count > 2 else 0.02) else ""
+    )
+    return before + "".join(text) + after
+
+
+def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: float, boxed: bool) -> Writing:
+    writing = Writing(pitch=rng.uniform(0.85, 1.6) if boxed else 0.0)
+    solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.13
+    stretch = float(np.exp(rng.normal(0.0, 0.22)))
+    slant = rng.normal(0.03, 0.1 if boxed or len(text) == 1 else 0.22)
+    spacing = (
+        rng.choice([rng.uniform(-0.06, 0.1), rng.uniform(0.08, 0.3), rng.uniform(0.3, 1.1)], p=[0.4, 0.45, 0.15])
+        + pen / 2
+    )
+    nestle, unrest = rng.uniform(0.2, 1), rng.uniform(0.3, 1.3)
+    zero_size = rng.uniform(0.45, 0.9) if rng.random() < 0.35 and len(text) > 1 else 1.0
+    zero_top = rng.choice([0.1, 0.6, 1.0]) * (1 - zero_size)
+    tails = rng.uniform(1.1, 1.5) if rng.random() < 0.3 else 1.0
+    joined = not boxed and not solid and rng.random() < 0.3
+    drift = 0.0
+    for index, character in enumerate(text):
+        if character in ".,-='":
+            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(0.02, 0.2) + max(spacing, 0) * rng.random()
+            writing.add(
+                _bend(mark(character, rng, pen), rng, 1, slant, 1, drift, 0),
+                POINT if character in ".," else DASH,
+                gap,
+                nestle,
+            )
+            continue
+        drift = 0.6 * drift + rng.normal(0, 0.055 * unrest)
+        size = float(np.exp(rng.normal(0, 0.1 * unrest)))
+        top = drift + (1 - size) * rng.random()
+        if character == "x":
+            glyph, kind = alphabet.letter(rng), SCRAWL
+            size *= rng.choice([1, 0.65])
+            top = drift + 1 - size
+        elif character == "#":
+            glyph, kind = _cross_out(alphabet.digit(str(rng.integers(10)), rng), rng), SCRAWL
+        else:
+            glyph, kind = alphabet.digit(character, rng, solid), int(character)
+        narrow = 1.0
+        if character == "0" and zero_size < 1:
+            size, top, narrow = size * zero_size, drift + zero_top, zero_size**-0.6
+        elif character in "3479" and rng.random() < 0.7:
+            size, narrow = size * tails, tails**-0.8
+        glyph = _bend(glyph, rng, stretch * narrow, slant, size, top, 0.025 * unrest)
+        after_mark = index > 0 and text[index - 1] in ".,-='"
+        gap = (
+            pen + rng.uniform(0.02, 0.25)
+            if after_mark
+            else spacing + rng.normal(0, 0.05) + (rng.random() < 0.05) * rng.uniform(0, 0.8)
+        )
+        writing.add(glyph, kind, rng.normal(0, 0.08) if boxed else gap, nestle * (0.5 if after_mark else 1))
+        if joined and index and not after_mark and spacing < 0.4:
+            _join(writing, text[index - 1], rng)
+    return writing
+
+
+def typeset(text: str, font: Font, rng: np.random.Generator, boxed: bool = False) -> Writing:
+    """In `text`, `x` stands for a letter that no digit looks like, and `w` for any letter."""
+    writing = Writing(pitch=rng.uniform(1.0, 1.6) if boxed else 0.0)
+    spacing, extra = rng.uniform(0.05, 0.2) if rng.random() < 0.85 else rng.uniform(0.2, 0.6), 0.0
+    for character in text:
+        if character == " ":
+            extra = rng.uniform(0.3, 0.9)
+            continue
+        letters = {"w": string.ascii_letters + "aeeiinnoorstl" * 4, ":": ":"}.get(character, PLAIN_LETTERS)
+        kind = int(character) if character.isdigit() else {".": POINT, ",": POINT, "-": DASH}.get(character, PRINT)
+        glyph = font[letters[rng.integers(len(letters))] if kind == PRINT else character]
+        writing.add(glyph, kind, 0 if boxed else spacing + extra)
+        extra = 0.0
+    return writing
+
+
+def _bend(
+    glyph: Glyph, rng: np.random.Generator, stretch: float, slant: float, size: float, top: float, wave: float
+) -> Glyph:
+    across, down = glyph.places.real, glyph.places.imag
+    stretch *= np.exp(rng.normal(0, 4 * wave))
+    a, b, c, d = rng.normal(0, wave, 4)
+    phases = rng.uniform(0, 2 * np.pi, 4)
+    x = across + a * np.sin(5 * down + phases[0]) + b * np.sin(5 * across + phases[1])
+    y = down + c * np.sin(5 * across + phases[2]) + d * np.sin(5 * down + phases[3])
+    y = size * (y + rng.normal(0, 4 * wave) * (across - across.mean())) + top
+    return glyph.moved(x * stretch * size - (slant + rng.normal(0, 3 * wave)) * y + 1j * y, stretch * size**2)
+
+
+def _cross_out(glyph: Glyph, rng: np.random.Generator) -> Glyph:
+    count = rng.integers(4, 9)
+    sides, along = np.arange(count) % 2 * 1.3 - 0.15, np.linspace(0.1, 0.9, count) + rng.normal(0, 0.07, count)
+    width = max(0.5, glyph.places.real.max())
+    if rng.random() < 0.3:
+        return together(glyph, stroke(-0.1, width + 0.1 + 1j), stroke(width + 0.1, -0.1 + 1j))
+    return together(glyph, stroke(*(sides * width + 1j * along if rng.random() < 0.6 else along * width + 1j * sides)))
+
+
+def _join(writing: Writing, previous: str, rng: np.random.Generator) -> None:
+    """Keep the pen down from the digit before the last to the last: from the top of a 0 or 5, or the foot of a 2."""
+    if rng.random() > {"0": 0.85, "5": 0.6, "2": 0.4, "8": 0.4, "6": 0.25, "4": 0.25}.get(previous, 0.04):
+        return
+    before, after = (glyph.places[0] for glyph in writing.glyphs[-2:])
+    lean = -1.5 if previous in "058" else 0.5 if previous == "2" else 0
+    start = before[np.argmax(before.real + lean * before.imag)]
+    end = after[np.argmin(after.real * 0.3 + after.imag) if lean < 0 else np.argmin(np.abs(after - start))]
+    writing.joins.append(curve(start, (start + end) / 2 + 1j * rng.normal(0.03, 0.05), end))

@@ -64,6 +64,11 @@ class Entry(NamedTuple):
         return self.text if self.status == "ok" else None
 
     @property
+    def clock_time(self) -> str:
+        """The date and time as the clock on the wall showed them."""
+        return self.time[:19].replace("T", " ")
+
+    @property
     def label(self) -> str:
         """The source, with the page and the field where they tell readings apart."""
         page = f" page {self.page}" if self.page > 1 else ""
@@ -83,10 +88,14 @@ class Entry(NamedTuple):
         """Degrees clockwise that the picture was turned by before it was read."""
         return json.loads(self.place_json)["rotate"] if self.place_json else 0
 
-    def as_dict(self) -> dict[str, Any]:
-        """The entry as JSON shows it."""
-        values = self._asdict() | {"value": self.value, "characters": self.characters}
+    def plain_values(self) -> dict[str, Any]:
+        """All that JSON shows but the characters."""
+        values = dict(zip(self._fields, self, strict=True), value=self.value)
         del values["characters_json"], values["place_json"]
         if self.corrects is None:
             del values["corrects"]
         return values
+
+    def as_dict(self) -> dict[str, Any]:
+        """The entry as JSON shows it."""
+        return self.plain_values() | {"characters": self.characters}

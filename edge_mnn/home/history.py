@@ -94,13 +94,17 @@ class History(Database):
         """The newest readings with an id below `before`, newest first, each with its newest correction."""
         return self._select(wanted, 0, before, "DESC", limit)
 
-    def readings(self, wanted: Filter = ALL, after: int = 0, limit: int | None = None) -> Iterator[Entry]:
+    def readings(
+        self, wanted: Filter = ALL, after: int = 0, limit: int | None = None, before: int = LAST_ID
+    ) -> Iterator[Entry]:
         """The readings with an id above `after`, oldest first, each with its newest correction."""
-        return self._ascending(wanted, after, limit, corrections=False)
+        return self._ascending(wanted, after, before, limit, corrections=False)
 
-    def events(self, wanted: Filter = ALL, after: int = 0, limit: int | None = None) -> Iterator[Entry]:
+    def events(
+        self, wanted: Filter = ALL, after: int = 0, limit: int | None = None, before: int = LAST_ID
+    ) -> Iterator[Entry]:
         """Like `readings`, but each correction is an entry too."""
-        return self._ascending(wanted, after, limit, corrections=True)
+        return self._ascending(wanted, after, before, limit, corrections=True)
 
     def last_id(self) -> int:
         return self.value("SELECT max(id) FROM events") or 0
@@ -143,7 +147,7 @@ class History(Database):
             self.remember("age_clock", json.dumps([clock, uptime]))
         return clock
 
-    def stored_path(self, path: Path) -> bytes:
+    def stored_path(self, path: Path | str) -> bytes:
         """A path as the tables hold it: relative to the home if it is inside, so that a home can be moved."""
         return os.fsencode(str(path).removeprefix(f"{self.home.root}{os.sep}"))
 
@@ -168,13 +172,15 @@ class History(Database):
     def _index(self, id: int, words: str) -> None:
         self.run("INSERT INTO words (rowid, line) VALUES (?, ?)", [id, words])
 
-    def _ascending(self, wanted: Filter, after: int, limit: int | None, corrections: bool) -> Iterator[Entry]:
+    def _ascending(
+        self, wanted: Filter, after: int, before: int, limit: int | None, corrections: bool
+    ) -> Iterator[Entry]:
         def batches(after: int, before: int, size: int) -> Iterator[Entry]:
             while entries := self._select(wanted, after, before, "ASC", size, corrections):
                 yield from entries
                 after = entries[-1].id if len(entries) == size else before
 
-        return islice(batches(after, self.last_id() + 1, min(limit or BATCH, BATCH)), limit)
+        return islice(batches(after, min(before, self.last_id() + 1), min(limit or BATCH, BATCH)), limit)
 
     def _select(
         self, wanted: Filter, after: int, before: int, order: str, limit: int, corrections: bool = False

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -10,6 +11,7 @@ from edge_mnn.litter import is_litter
 
 CLAIM = re.compile(r"\.edge-mnn\.([0-9a-f]{19})\.(.+)", re.DOTALL)
 MAX_NAME = 255  # bytes
+HOW_TO_MEND = "mend its owner and mode (for the installed service: `sudo scripts/install --inbox DIR`)"
 
 
 class Stamp(NamedTuple):
@@ -22,6 +24,9 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, found: os.stat_result) -> Self:
         return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+    def same_content(self, other: "Stamp") -> bool:
+        return (self.size, self.modified) == (other.size, other.modified)
 
 
 def claim_name(claim: str, name: str) -> str:
@@ -37,11 +42,27 @@ def is_wanted(name: str) -> bool:
     return not is_litter(name) or CLAIM.fullmatch(name) is not None
 
 
+def inbox_trouble(inbox: Path, keep: bool) -> str | None:
+    """Why this user cannot take files from an inbox, with the mend."""
+    try:
+        if not stat.S_ISDIR(inbox.stat().st_mode):
+            return f"the inbox {inbox} is not a folder: move that file away, or change inbox.path"
+    except FileNotFoundError:
+        return f"the inbox {inbox} is not there: make or mount it, or change inbox.path"
+    except OSError as error:
+        return f"the inbox {inbox} cannot be reached ({error.strerror}): check its mount, or {HOW_TO_MEND}"
+    if not os.access(inbox, os.R_OK | os.X_OK):
+        return f"the inbox {inbox} is not readable: {HOW_TO_MEND}"
+    if not keep and not os.access(inbox, os.W_OK):
+        return f"the inbox {inbox} is not writable: set inbox.keep = true, or {HOW_TO_MEND}"
+    return None
+
+
 def list_files(
     inbox: Path,
     on_folder: Callable[[Path], None] = lambda folder: None,
     on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
-) -> Iterator[Path]:
+) -> Iterator[str]:
     """All in and below an inbox that is neither a folder nor litter. No link is followed.
 
     `on_folder` is called before each folder is listed.
@@ -59,7 +80,7 @@ def list_files(
                     if entry.is_dir(follow_symlinks=False):
                         below.append(folder / entry.name)
                     else:
-                        yield folder / entry.name
+                        yield entry.path
         except (FileNotFoundError, NotADirectoryError):
             pass  # it has just been removed
         except OSError as error:

@@ -7,6 +7,11 @@ from edge_mnn.home.history import History
 from edge_mnn.home.inbox import Stamp
 
 
+def was_read(history: History, path: str) -> bool:
+    """Whether a file of this name has been read, in this version or another."""
+    return history.value("SELECT 1 FROM kept WHERE path = ?", [history.stored_path(path)]) is not None
+
+
 def is_unchanged(history: History, path: Path, stamp: Stamp) -> bool:
     """Whether this file was read and has not been touched since."""
     rows = history.run("SELECT size, modified, changed FROM kept WHERE path = ?", [history.stored_path(path)])

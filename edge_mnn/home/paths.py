@@ -56,6 +56,14 @@ def find_home(explicit: str | Path | None = None) -> Home:
     return Home(_data_folder() / "edge-mnn")
 
 
+def shut_out_note(home: Home) -> str | None:
+    """Tell a user who got a home of their own that the installed service's is closed to them."""
+    own = home.root == _data_folder() / "edge-mnn"
+    if own and os.path.lexists(INSTALLED_HOME) and not os.access(INSTALLED_HOME, os.R_OK | os.X_OK):
+        return f"you may not use the installed service's {INSTALLED_HOME}: run `sudo scripts/install --user $USER`"
+    return None
+
+
 def path_as_text(path: str | Path) -> str:
     r"""A file name as text that can be stored and shown: bytes that are not UTF-8 become `\xff`."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")

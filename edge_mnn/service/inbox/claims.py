@@ -46,7 +46,7 @@ def is_as_it_was(job: Job) -> bool:
         stamp = Stamp.of(job.location.lstat())
     except OSError:
         return False
-    return stamp[:2] == job.stamp[:2] if job.claimed else stamp == job.stamp  # the claim itself moved `changed`
+    return stamp.same_content(job.stamp) if job.claimed else stamp == job.stamp  # the claim was a rename
 
 
 def chunks(path: Path, beat: Callable[[], None]) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import math
 import os
 import time
 from collections import deque
@@ -11,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from edge_mnn.home.forms import form_names
-from edge_mnn.home.inbox import list_files
+from edge_mnn.home.inbox import inbox_trouble, list_files
 from edge_mnn.home.paths import Home
 from edge_mnn.home.settings import InboxSettings
 from edge_mnn.service.inbox.events import Events, silent_devices
@@ -21,7 +22,7 @@ from edge_mnn.service.system import lock_folder
 SORTED_AT_ONCE = 5000  # files; sorting a larger backlog as a whole would let memory grow with it
 ABSENT_SECONDS = 0.5  # between looks for an inbox that is not there
 RESCAN_SHARE = 0.01  # of the processor's time, at most, goes to listings that no event asked for
-HOW_TO_MEND = "mend its owner and mode; for the installed service, run `sudo scripts/install --inbox DIR`"
+CREATION_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Folder:
         self._lock: int | None = None
         self._silent: set[int] = set()
         self._unwatched = False
+        self._unreadable: list[str] = []
         self._cost = 0.0
         self.configure(settings)
 
@@ -91,8 +93,8 @@ class Folder:
             return
         self._troubles.clear("inbox")
         self._silent, self._cost = silent_devices(), 0.0
-        self._next_listing = float("inf")
-        self._unreadable: list[str] = []
+        self._next_listing = math.inf
+        self._unreadable.clear()
         self._listing = self._oldest_first()
 
     def _end_listing(self) -> None:
@@ -115,30 +117,29 @@ class Folder:
         """Make the inbox ready for a listing, or say why it is not."""
         self._unlock()  # it may have been deleted and made again, or mounted over
         try:
-            if not self.path.is_dir() and not self._create():
-                return f"the inbox {self.path} is not there: make or mount it, or change inbox.path"
-            self._next_creation = float("inf")
-            if not os.access(self.path, os.R_OK | os.X_OK | (0 if self._settings.keep else os.W_OK)):
-                verb = "read" if self._settings.keep else "take files out of"
-                return f"the service may not {verb} the inbox {self.path}: {HOW_TO_MEND}"
+            self._create_if_missing()
+            if trouble := inbox_trouble(self.path, self._settings.keep):
+                return trouble
             if not self._settings.keep:
                 self._lock = lock_folder(self.path)
                 if self._lock is None:
                     return f"another service takes files from {self.path}: give each its own inbox.path"
         except OSError as error:
-            return f"cannot use the inbox {self.path}: {error.strerror}; check the mount, or {HOW_TO_MEND}"
+            return f"cannot use the inbox {self.path}: {error.strerror}; check its disk, owner and mode"
         with suppress(OSError):  # a kept inbox may be read-only
             for name in form_names(self._home):
                 (self.path / name).mkdir(exist_ok=True)
         return None
 
-    def _create(self) -> bool:
+    def _create_if_missing(self) -> None:
         """Make the default inbox, but not under the hands of someone who has just deleted it to make it again."""
-        self._next_creation = min(self._next_creation, time.monotonic() + 2)
-        if self._settings.path or time.monotonic() < self._next_creation:
-            return False
-        self.path.mkdir(exist_ok=True)
-        return True
+        if self._settings.path or os.path.lexists(self.path):
+            self._next_creation = math.inf
+            return
+        self._next_creation = min(self._next_creation, time.monotonic() + CREATION_SECONDS)
+        if time.monotonic() >= self._next_creation:
+            self.path.mkdir(exist_ok=True)
+            self._next_creation = math.inf
 
     def _unlock(self) -> None:
         if self._lock is not None:
@@ -149,7 +150,7 @@ class Folder:
         files = list_files(self.path, self._watch, self._cannot_list)
         while True:
             began = time.thread_time()
-            aged = sorted(((_modified(path), str(path)) for path in islice(files, SORTED_AT_ONCE)), reverse=True)
+            aged = sorted(((_modified(path), path) for path in islice(files, SORTED_AT_ONCE)), reverse=True)
             self.spent(time.thread_time() - began)
             if not aged:
                 return
@@ -168,8 +169,8 @@ class Folder:
         self._unreadable.append(f"cannot look into {folder}: {error.strerror}; mend its owner and mode")
 
 
-def _modified(path: Path) -> int:
+def _modified(path: str) -> int:
     try:
-        return path.lstat().st_mtime_ns
+        return os.lstat(path).st_mtime_ns
     except OSError:
         return 0

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 class Ready:
     stamp: Stamp
     sure: bool  # it seems complete, or has had its time; otherwise only decoding it can tell
-    patient: bool  # it has not been quiet for long enough to be called cut off
+    patient_since: float | None  # when it last changed; None once it has been quiet for long enough to be failed
 
 
 @dataclass(slots=True)
@@ -80,8 +80,9 @@ class Gate:
             if not stat.S_ISREG(found.st_mode):
                 self.leave(path, stamp, "it is a link, a pipe or a device; drop the picture itself")
             elif stamp.size and not is_done(path, stamp):  # an empty file stays: a scanner may fill it any time
-                if not waiting or waiting.stamp != stamp:
+                if not waiting or not waiting.stamp.same_content(stamp):
                     waiting = Waiting(stamp, time.monotonic(), waiting.due if waiting else math.inf)
+                waiting.stamp = stamp
                 return self._judge(path, waiting, look_at(path), self._is_silent(found.st_dev))
         except (FileNotFoundError, NotADirectoryError):
             self.left.pop(path, None)
@@ -91,10 +92,9 @@ class Gate:
             self.leave(path, stamp, f"the service cannot read it ({error.strerror}); mend its owner and mode")
         return None
 
-    def wait_for_rest(self, path: Path, stamp: Stamp) -> None:
+    def wait_for_rest(self, path: Path, stamp: Stamp, since: float) -> None:
         """Hold back a file that has turned out to be cut off."""
-        waiting = Waiting(stamp, time.monotonic(), cut_off=True)
-        self._wait(path, waiting, waiting.since)
+        self._wait(path, Waiting(stamp, since, cut_off=True), since)
 
     def look_again(self, path: Path, stamp: Stamp) -> None:
         self._wait(path, Waiting(stamp, time.monotonic()), time.monotonic())
@@ -136,7 +136,7 @@ class Gate:
             self._wait(path, waiting, waiting.since + needed)
             return None
         patient = quiet < settings.cut_off_seconds
-        return Ready(waiting.stamp, sure=look.final or not patient, patient=patient)
+        return Ready(waiting.stamp, look.final or not patient, waiting.since if patient else None)
 
     def _wait(self, path: Path, waiting: Waiting, until: float) -> None:
         self._waiting[path] = waiting

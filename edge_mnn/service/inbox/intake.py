@@ -91,7 +91,7 @@ class Intake:
         form = self._form(source.parts[0]) if len(source.parts) > 1 else PLAIN
         if form is None:
             return None
-        job = Job(dropped, path_as_text(source), ready.stamp, form, ready.patient)
+        job = Job(dropped, path_as_text(source), ready.stamp, form, ready.sure, ready.patient_since)
         try:
             if found:
                 job.claim, job.claimed = found[1], path
@@ -99,7 +99,7 @@ class Intake:
             if self.settings.inbox.keep:
                 return self._keep(job)
             if self._has_room(job):
-                if ready.sure:  # any other stays under its name until it is read, for its writer to come back to
+                if job.sure:  # any other stays under its name until it is read, for its writer to come back to
                     claims.claim(job)
                 return job
         except FileNotFoundError:
@@ -153,8 +153,8 @@ class Intake:
     def _prepare(self, job: Job) -> bool:
         """Claim and copy a job's file. False if the job is dropped, since the file has changed or is not complete."""
         try:
-            if job.cut_off and job.patient:
-                self._gate.wait_for_rest(self.give_back(job), job.stamp)
+            if job.seems_unfinished and job.patient_since is not None:
+                self._gate.wait_for_rest(self.give_back(job), job.stamp, job.patient_since)
                 return False
             if not job.digest and claims.is_as_it_was(job):
                 if not job.claimed and not self._claim_late(job):

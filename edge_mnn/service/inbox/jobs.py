@@ -14,7 +14,8 @@ class Job:
     source: str
     stamp: Stamp
     form: Form
-    patient: bool = True  # if it turns out to be cut off, wait for the rest
+    sure: bool = True  # as `Ready` has them
+    patient_since: float | None = None
     digest: bytes | None = None  # set if it is to stay where it lies
     claim: str = field(default_factory=new_claim)
     claimed: Path | None = None  # its hidden name, while it has that
@@ -25,6 +26,11 @@ class Job:
     @property
     def location(self) -> Path:
         return self.claimed or self.path
+
+    @property
+    def seems_unfinished(self) -> bool:
+        """Not every decoder can tell a cut from other damage, so a fault in a file without its end counts as a cut."""
+        return self.cut_off or (not self.sure and self.readings[-1].status == Status.FAILED)
 
     def claim_path(self) -> Path:
         return self.path.with_name(claim_name(self.claim, self.path.name))

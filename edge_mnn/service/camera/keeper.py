@@ -37,7 +37,10 @@ class CameraKeeper:
 
     def configure(self, settings: Settings) -> None:
         """Follow new settings. With the old ones the camera stays open, and takes up its form and the model anew."""
-        if self.watch and (self.watch.settings.camera, self.watch.settings.archive) == (settings.camera, settings.archive):
+        if self.watch and (self.watch.settings.camera, self.watch.settings.archive) == (
+            settings.camera,
+            settings.archive,
+        ):
             self.watch.reload()
             return
         self.stop()

@@ -76,7 +76,12 @@ class Comparison:
 def around(boxes: Sequence[Box], margin: float = 0.0) -> Box:
     """The box that holds all boxes, and a margin, within the page."""
     left, top, right, bottom = zip(*boxes, strict=True)
-    return max(min(left) - margin, 0), max(min(top) - margin, 0), min(max(right) + margin, 1), min(max(bottom) + margin, 1)
+    return (
+        max(min(left) - margin, 0),
+        max(min(top) - margin, 0),
+        min(max(right) + margin, 1),
+        min(max(bottom) + margin, 1),
+    )
 
 
 def _slices(box: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:

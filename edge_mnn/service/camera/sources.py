@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from edge_mnn.home.settings import CameraSettings
 from edge_mnn.home.tables import nearest
+from edge_mnn.litter import is_litter
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, PictureError
 from edge_mnn.vision.formats import kind_by_name
 from edge_mnn.vision.pages import open_pages
@@ -89,7 +90,7 @@ class Replay:
     def frame(self) -> Frame:
         if not self.waiting:
             self._list()
-        if self.waiting and self.repeats <= 0:
+        while self.waiting and self.repeats <= 0:
             self._load(self.folder / self.waiting.popleft())
         if self.pixels is None:
             raise EdgeMnnError(f"camera.replay: {self.folder} holds no pictures: put some frames there")
@@ -104,7 +105,7 @@ class Replay:
             changed = self.folder.stat().st_mtime_ns
             if changed == self.listed_at:
                 return
-            names = {name for name in os.listdir(self.folder) if kind_by_name(name) and not name.startswith(".")}
+            names = {name for name in os.listdir(self.folder) if kind_by_name(name) and not is_litter(name)}
         except OSError as error:
             raise EdgeMnnError(f"camera.replay: {self.folder}: {error.strerror}; name a folder of frames") from error
         self.waiting.extend(sorted(names - self.listed, key=lambda name: re.sub(r"\d+", _padded, name)))

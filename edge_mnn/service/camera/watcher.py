@@ -40,13 +40,14 @@ class Watcher:
 
     def reload(self) -> None:
         """Take up the form and the model in use. If one is bad, the old stays in force."""
+        home, name = self.history.home, self.settings.camera.form
         self.problem = None
         try:
-            self._load_form()
+            self.network = load_model(model_path(home))
         except (EdgeMnnError, OSError) as error:
-            self.problem = str(error)
+            self.problem = None if self.network else str(error)  # else the supervisor has said so
         try:
-            self.network = load_model(model_path(self.history.home))
+            self.form = load_form(home, name) if name else Form()
         except (EdgeMnnError, OSError) as error:
             self.problem = str(error)
 
@@ -115,7 +116,3 @@ class Watcher:
             self.cards = Cards(self.history)  # the card is not recorded after all
             raise
         return entries
-
-    def _load_form(self) -> None:
-        name = self.settings.camera.form
-        self.form = load_form(self.history.home, name) if name else Form()

@@ -1,0 +1,100 @@
+"""Draw numbers, drop them into a service's inbox, and print what it reads. For scripts/run and scripts/install."""
+
+import io
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import click
+import numpy as np
+
+from edge_mnn.cli.options import home_option
+from edge_mnn.disk import write_whole
+from edge_mnn.home.client import NotRunningError, ask
+from edge_mnn.home.history import History
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import load_settings
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.training.drawn import draw_picture
+
+PATIENCE = 180  # seconds; a Pi Zero takes long over its first start
+Found = TypeVar("Found")
+
+
+def wait_for(find: Callable[[], Found | None], what: str) -> Found:
+    deadline = time.monotonic() + PATIENCE
+    while not (found := find()):
+        if time.monotonic() > deadline:
+            raise EdgeMnnError(f"{what} within {PATIENCE} s: run `edge-mnn status`")
+        time.sleep(0.05)
+    return found
+
+
+def is_running(home: Home) -> bool:
+    with suppress(NotRunningError):
+        return bool(ask(home, "status", timeout=PATIENCE))
+    return False
+
+
+@contextmanager
+def serving(home: Home) -> Iterator[subprocess.Popen[bytes]]:
+    if is_running(home):
+        raise EdgeMnnError(f"a service is already running on {home.root}: stop it first")
+    with subprocess.Popen([sys.executable, "-P", "-m", "edge_mnn", "serve", "--home", home.root]) as service:
+        try:
+            wait_for(lambda: service.poll() is not None or is_running(home), "the service did not start")
+            if service.returncode is not None:
+                raise EdgeMnnError("the service did not start: mend what it says above")
+            yield service
+        finally:
+            service.terminate()
+
+
+def read_sample(home: Home, inbox: Path, text: str) -> str:
+    """Drop a picture of this text, and describe its reading. Raises EdgeMnnError if it is not read rightly."""
+    content, name = io.BytesIO(), f"sample-{text}.png"
+    draw_picture(text, np.random.default_rng(1), height=96).save(content, "PNG")
+    with History(home) as history:
+        last = history.last_id()
+        write_whole(inbox / name, content.getvalue())
+        entry = wait_for(
+            lambda: next((entry for entry in history.readings(after=last) if entry.source == name), None),
+            f"the service did not read {inbox / name}",
+        )
+    if entry.text != text:
+        raise EdgeMnnError(f"{name} was read as {entry.text!r} ({entry.status}: {entry.reason}) by {entry.model}")
+    return f"{name:<18} {entry.text:<6} {entry.status}, confidence {entry.confidence:.3f}"
+
+
+@click.command(help=__doc__)
+@home_option
+@click.option("--serve", is_flag=True, help="Start the service; else one must be running.")
+@click.option("--stay/--once", help="Go on serving after the samples.")
+@click.argument("texts", nargs=-1)
+def main(home: Home, serve: bool, stay: bool, texts: tuple[str, ...]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with (
+            suppress(KeyboardInterrupt) if stay else nullcontext(),
+            serving(home) if serve else nullcontext() as service,
+        ):
+            inbox = load_settings(home).inbox_folder(home)
+            click.echo("\n".join(["", *(read_sample(home, inbox, text) for text in texts), ""]))
+            if service and stay:
+                command = shlex.join([str(Path(sys.executable).with_name("edge-mnn")), "log", "--home", str(home.root)])
+                click.echo(
+                    f"Drop more pictures into {inbox}\nSee all readings with: {command}\nCtrl-C stops the service.\n"
+                )
+                sys.exit(service.wait())
+    except (EdgeMnnError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+if __name__ == "__main__":
+    main()

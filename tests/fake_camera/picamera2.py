@@ -1,0 +1,94 @@
+"""Stands in for picamera2, to play the faults that libcamera's virtual camera cannot.
+
+The folder $FAKE_CAMERA holds `scene.png`; `plan`, with a word for each opening in turn (the last one repeats);
+and `calls`, to which each opening and closing is added.
+"""
+
+import io
+import json
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+FOLDER = Path(os.environ["FAKE_CAMERA"])
+PADDING = 32
+
+
+def note(call, **details):
+    with (FOLDER / "calls").open("a") as calls:
+        calls.write(json.dumps({"call": call, "time": time.monotonic(), **details}) + "\n")
+
+
+class Picamera2:
+    def __init__(self, camera_num=0):
+        note("open", pid=os.getpid())
+        plan = (FOLDER / "plan").read_text().split()
+        self.fault = plan[min((FOLDER / "calls").read_text().count('"open"'), len(plan)) - 1]
+        self.count, self.stuck = 0, False
+        self.camera_controls = {"FrameDurationLimits": (100, 150_000, 33333), "AfMode": (0, 2, 0)}
+        self.camera_controls |= {"LensPosition": (0.0, 15.0, 1.0), "ExposureTime": (1, 10**6, 20000)}
+        if self.fault == "missing":
+            raise RuntimeError(f"No camera number {camera_num} found")
+        if self.fault == "missing-in-0.3.31":
+            raise IndexError("list index out of range")
+        if self.fault == "busy":
+            raise RuntimeError("Camera __init__ sequence did not complete.") from RuntimeError(
+                "Device or resource busy"
+            )
+
+    def create_preview_configuration(self, main, buffer_count, controls):
+        return {"main": main, "controls": controls}
+
+    def configure(self, configuration):
+        note("configure", **configuration)
+        self.format = self.fault if self.fault.isupper() else configuration["main"]["format"]
+
+    def camera_configuration(self):
+        return {"main": {"format": self.format, "size": self.scene().size}}
+
+    def scene(self):
+        return Image.open(io.BytesIO((FOLDER / "scene.png").read_bytes()))
+
+    def start(self):
+        note("start")
+
+    def capture_array(self, name, wait):
+        self.count += 1
+        if self.count == 3:
+            self.fail(wait)
+        grey = np.asarray(self.scene())
+        padded, colour = (np.pad(plane, [(0, 0), (0, PADDING)]) for plane in (grey, np.full_like(grey, 128)))
+        return {
+            "YUV420": np.vstack([padded, colour[::2]]),
+            "YUYV": np.dstack([padded, colour]),
+            "UYVY": np.dstack([colour, padded]),
+            "MJPEG": np.dstack([grey] * 3),
+        }[self.format]
+
+    def fail(self, wait):
+        if self.fault == "times-out":
+            self.stuck = True
+            time.sleep(wait)
+            raise TimeoutError
+        if self.fault == "hangs":
+            note("hang")
+            self.stuck = None  # nothing frees it
+            time.sleep(600)
+        if self.fault == "unplugged":
+            raise OSError(19, "No such device")
+        if self.fault == "crashes":
+            os._exit(9)
+
+    def cancel_all_and_flush(self):
+        if self.stuck:
+            self.stuck = False
+
+    def stop(self):
+        if self.stuck is not False:
+            time.sleep(600)
+
+    def close(self):
+        note("close")

@@ -20,7 +20,7 @@ def start_child(module: str, *arguments: str) -> tuple[subprocess.Popen[bytes], 
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],  # -P: no imports from the working folder
-            stdin=theirs,
+            stdin=theirs.fileno(),
             env={"OPENBLAS_NUM_THREADS": "1"}
             | {name: os.environ[name] for name in os.environ.keys() - {"NOTIFY_SOCKET"}},
             process_group=0,  # Ctrl-C is for the supervisor, which stops its children in good order

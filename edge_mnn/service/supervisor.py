@@ -96,15 +96,16 @@ class Supervisor:
             if time.monotonic() >= self._next_tick or (self._inbox.ready and not self._status_line):
                 self._tick()
             self._log_new_entries()
-            waiting, _, _ = select.select([control, self._bell], [], [], max(0, self._next_tick - time.monotonic()))
+            pause = max(0, self._next_tick - time.monotonic())
+            waiting, _, _ = select.select([control.fileno(), self._bell.fileno()], [], [], pause)
             self._bell.reset()
-            if control in waiting:
+            if control.fileno() in waiting:
                 control.accept()
 
     def _tick(self) -> None:
         self._next_tick = time.monotonic() + self._tick_seconds
-        for name, part in {"inbox": self._inbox, "camera": self._camera, "MQTT": self._mqtt}.items():
-            if not part.alive:
+        for name, alive in {"inbox": self._inbox.alive, "camera": self._camera.alive, "MQTT": self._mqtt.alive}.items():
+            if not alive:
                 raise EdgeMnnError(f"the {name} worker has died, as the lines above show: start the service again")
         if self._watchdog and self._inbox.seconds_since_sign_of_life() < max(self._watchdog, 2 * TICK_SECONDS):
             notify(WATCHDOG=1)

@@ -29,24 +29,20 @@ class Publisher:
             return
         if settings.host is None:
             self.stop()
-            with History(self._home) as history:
-                if history.recall(START) is not None:  # setting it up again will be a new set-up
-                    history.remember(START, None)
-            return
-        optional_module("paho.mqtt.enums", "mqtt", "MQTT")
-        from edge_mnn.service.mqtt_broker import tls_context
-        from edge_mnn.service.mqtt_sender import Sender
-
-        self._check(settings)
-        tls_context(settings)
-        self.stop()
         with History(self._home) as history:
-            if history.recall(START) is None:
-                with history.transaction():
-                    history.remember(START, history.last_id())
-                    history.remember(SENT, history.last_id())
-            self._sender = Sender(self._home, settings, self._problems, history.recall(START), history.recall(SENT))
-        self._sender.start()
+            _note_start(history, wanted=settings.host is not None)  # first: a bad setting must lose no reading either
+            if settings.host is None:
+                return
+            optional_module("paho.mqtt.enums", "mqtt", "MQTT")
+            from edge_mnn.service.mqtt_broker import tls_context
+            from edge_mnn.service.mqtt_sender import Sender
+
+            self._check(settings)
+            tls_context(settings)
+            self.stop()
+            sender = Sender(self._home, settings, self._problems, history.recall(START), history.recall(SENT))
+        sender.start()
+        self._sender = sender
 
     def wake(self) -> None:
         """Say that there are new events, or that the problems have changed."""
@@ -83,6 +79,14 @@ class Publisher:
         for fault, found in faults.items():
             if found:
                 raise EdgeMnnError(f"{self._home.config}: mqtt.{fault}")
+
+
+def _note_start(history: History, wanted: bool) -> None:
+    """A new set-up starts from now. Turning MQTT off forgets the old one."""
+    if wanted != (history.recall(START) is not None):
+        with history.transaction():
+            for note in (START, SENT):
+                history.remember(note, history.last_id() if wanted else None)
 
 
 def _is_topic(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""The thread that sends the history to the broker. The history is the queue, so an outage or a restart loses nothing."""
+"""The thread that sends the history to the broker. The history is the queue, so an outage loses nothing."""
 
 import logging
 import socket
@@ -125,7 +125,7 @@ class Sender(threading.Thread):
         """Send the next batch, but nothing past `last_id`, so that no event is ahead of its field's value."""
         if last_id <= self._sent_id:
             return
-        entries = [entry for entry in history.events(after=self._sent_id, limit=BATCH) if entry.id <= last_id]
+        entries = list(history.events(after=self._sent_id, before=last_id + 1, limit=BATCH))
         if refused := broker.send(map(self._topics.reading, entries)):
             raise BrokerError(f"the broker {broker.address} refuses {refused[0]}: let mqtt.user write there")
         self._sent_id = entries[-1].id

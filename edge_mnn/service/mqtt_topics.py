@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge_mnn import __version__
+from edge_mnn.actions.export import json_line
 from edge_mnn.home.entries import Entry
 from edge_mnn.home.paths import Home
 from edge_mnn.home.settings import MqttSettings
@@ -48,7 +49,7 @@ class Topics:
         self.discovery_prefix = settings.discovery_prefix.rstrip("/") if settings.discovery else None
 
     def reading(self, entry: Entry) -> Message:
-        return Message(f"{self.base}/reading", json.dumps(entry.as_dict()), retain=False)
+        return Message(f"{self.base}/reading", json_line(entry).rstrip(), retain=False)
 
     def availability(self, online: bool) -> Message:
         return Message(f"{self.base}/availability", "online" if online else "offline")

@@ -1,0 +1,37 @@
+"""`edge-mnn web`"""
+
+import sys
+from dataclasses import replace
+
+import click
+
+from edge_mnn.cli.options import home_option
+from edge_mnn.home.access import page_link
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import load_settings
+from edge_mnn.records import optional_module
+
+
+@click.command("web")
+@click.option("--host", metavar="ADDRESS", help="Where to listen; 0.0.0.0 is the whole LAN. Default: [web] host.")
+@click.option("--port", type=click.IntRange(0, 65535), help="Default: [web] port, which is 8080.")
+@home_option
+def command(home: Home, host: str | None, port: int | None) -> None:
+    """Serve the review page: see readings, correct them, and set up forms.
+
+    Example: edge-mnn web --port 8000
+    """
+    for library in ("flask", "waitress"):
+        optional_module(library, "web", "the review page")
+    from edge_mnn.web.app import serve
+
+    web = load_settings(home).web
+    web = replace(web, host=host or web.host, port=web.port if port is None else port)
+
+    def announce(port: int) -> None:
+        link = page_link(home, replace(web, port=port)) or ""
+        if not sys.stderr.isatty():  # more people can read a journal than the secret's file
+            link = f"{link.partition('?')[0]}; `edge-mnn status` prints the link with its secret"
+        click.echo(f"The review page is at {link}", err=True)
+
+    serve(home, web, announce)

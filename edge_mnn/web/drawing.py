@@ -1,0 +1,68 @@
+"""A page with its boxes, and the network's inputs, as files for a browser."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from edge_mnn.networks.network import SIDE, Floats
+from edge_mnn.records import WHOLE_PAGE, Box
+from edge_mnn.vision.pages import Page
+
+REGION_COLOUR, BOX_COLOUR = "#e08a00", "#3f5bf0"
+CLOSE_SIDE, PAGE_SIDE = 640, 1400
+MOST_INPUTS = 24
+GAP = 2  # pixels between inputs
+
+
+def close_up(page: Page, region: Box, boxes: Sequence[Box]) -> str:
+    """The field and its writing, with enough around them to show a digit that was missed."""
+    shown = [*boxes] if boxes and region == WHOLE_PAGE else [*boxes, region]
+    lefts, tops, rights, bottoms = zip(*shown, strict=True)
+    width, height = page.size
+    tallest = max(bottom - top for _, top, _, bottom in shown) * height
+    across, down = (1.2 if region == WHOLE_PAGE else 0.2) * tallest / width, 0.3 * tallest / height
+    part = (
+        max(min(lefts) - across, 0),
+        max(min(tops) - down, 0),
+        min(max(rights) + across, 1),
+        min(max(bottoms) + down, 1),
+    )
+    return _marked(page, part, CLOSE_SIDE, region, boxes)
+
+
+def whole_page(page: Page, region: Box = WHOLE_PAGE, boxes: Sequence[Box] = ()) -> str:
+    return _marked(page, WHOLE_PAGE, PAGE_SIDE, region, boxes)
+
+
+def input_strip(inputs: Floats) -> str:
+    """Inputs (digits, 784) side by side, one pixel each, as a PNG in base64."""
+    tiles = (inputs[:MOST_INPUTS].reshape(-1, SIDE, SIDE).clip(0, 1) * 255).astype(np.uint8)
+    strip = Image.new("LA", (max(len(tiles) * (SIDE + GAP) - GAP, 1), SIDE))
+    for place, tile in enumerate(tiles):
+        strip.paste(Image.fromarray(tile).convert("LA"), (place * (SIDE + GAP), 0))
+    return _encoded(strip, "PNG")
+
+
+def _marked(page: Page, part: Box, long_side: int, region: Box, boxes: Sequence[Box]) -> str:
+    """That part of the page, with the region and the boxes drawn on it, as a JPEG in base64."""
+    picture = Image.fromarray(page.grey(part, long_side))
+    if (zoom := CLOSE_SIDE / max(picture.size)) > 1:  # or the lines would hide a small picture's ink
+        picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)), Image.Resampling.BICUBIC)
+    picture = picture.convert("RGB")
+    pen = ImageDraw.Draw(picture)
+    origin = np.array(part[:2] * 2)
+    scale = np.tile(np.divide(picture.size, np.subtract(part[2:], part[:2])), 2)
+    marks = [(region, REGION_COLOUR)] * (region != WHOLE_PAGE) + [(box, BOX_COLOUR) for box in boxes]
+    for box, colour in marks:
+        edges = (np.array(box) - origin) * scale + (-4, -4, 4, 4)
+        pen.rectangle(edges.tolist(), outline=colour, width=3)
+    return _encoded(picture, "JPEG")
+
+
+def _encoded(picture: Image.Image, kind: str) -> str:
+    file = io.BytesIO()
+    picture.save(file, kind, quality=82, subsampling=0)
+    return base64.b64encode(file.getvalue()).decode()

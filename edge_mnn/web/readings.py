@@ -1,0 +1,125 @@
+"""The list of readings, one reading, their pictures, and the downloads."""
+
+import base64
+import tempfile
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
+from flask.typing import ResponseReturnValue
+
+from edge_mnn.actions.export import csv_chunks, write_xlsx
+from edge_mnn.home.entries import Entry
+from edge_mnn.home.history import LAST_ID, Filter, History
+from edge_mnn.records import EdgeMnnError, Status
+from edge_mnn.web.context import as_id, find_reading, history, site
+
+PAGE_SIZE = 20
+FILTERS = ("q", "status", "form", "since", "until")
+LONGEST_SEARCH = 200
+
+routes = Blueprint("readings", __name__)
+
+
+@routes.get("/")
+def index() -> str:
+    before = request.args.get("before", LAST_ID, type=as_id)
+    entries = history().newest(_wanted(), PAGE_SIZE + 1, before)
+    return render_template(
+        "readings.html",
+        entries=entries[:PAGE_SIZE],
+        older=entries[PAGE_SIZE - 1].id if len(entries) > PAGE_SIZE else None,
+        filters={name: value for name in FILTERS if (value := request.args.get(name))},
+        counts=history().counts(),
+        forms=history().forms(),
+    )
+
+
+@routes.get("/last-id")
+def last_id() -> str:
+    """What an open page polls, to know when to fetch itself again."""
+    return str(history().last_id())
+
+
+@routes.get("/readings/<int:id>")
+def one(id: int) -> str:
+    entry = find_reading(id)
+    others = history().readings(Filter(arrival=entry.arrival), after=max(entry.id - PAGE_SIZE, 0), limit=2 * PAGE_SIZE)
+    return render_template("reading.html", entry=entry, same_page=[e for e in others if e.page == entry.page])
+
+
+@routes.get("/readings/<int:id>/<any(close, inputs, page):view>")
+def picture(id: int, view: str) -> Response:
+    entry, painter = find_reading(id), site().painter
+    try:
+        stored_file(entry)
+        drawn = (
+            painter.ask("draw_page", id=entry.id) if view == "page" else painter.ask("draw_reading", id=entry.id)[view]
+        )
+    except EdgeMnnError:
+        return current_app.send_static_file("nothing.svg" if view == "inputs" else "no-picture.svg")
+    response = Response(base64.b64decode(drawn), mimetype="image/png" if view == "inputs" else "image/jpeg")
+    response.headers["Cache-Control"] = "private, max-age=86400"
+    return response
+
+
+@routes.get("/readings/<int:id>/original")
+def original(id: int) -> Response:
+    entry = find_reading(id)
+    path = stored_file(entry)
+    name = "".join(filter(str.isprintable, entry.source.rpartition("/")[2]))
+    # Always a download of no type: a file that was dropped into the inbox must never run as part of this site.
+    return send_file(
+        path.open("rb"), "application/octet-stream", True, name if "." in name else name + path.suffix, etag=False
+    )
+
+
+@routes.get("/readings.csv")
+def download_csv() -> ResponseReturnValue:
+    home, wanted = site().home, _wanted()
+
+    def chunks() -> Iterator[str]:
+        with History(home) as own:  # the request's own connection closes before the download starts
+            yield from csv_chunks(own.readings(wanted))
+
+    return Response(chunks(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=readings.csv"})
+
+
+@routes.get("/readings.xlsx")
+def download_xlsx() -> Response:
+    file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
+    write_xlsx(history(), _wanted(), file)
+    file.seek(0)
+    return send_file(file, as_attachment=True, download_name="readings.xlsx")
+
+
+def stored_file(entry: Entry) -> Path:
+    """With `inbox.keep` others can replace the file, so a link is not followed."""
+    path = Path(entry.picture or "")
+    if path.is_symlink() or not path.is_file():
+        raise EdgeMnnError(f"the picture of reading {entry.id} is no longer kept")
+    return path
+
+
+def _wanted() -> Filter:
+    status = request.args.get("status", "")
+    if status not in ("", "corrected", *Status):
+        abort(400, f"The status must be one of {', '.join(Status)} or corrected.")
+    return Filter(
+        statuses=(status,) if status in tuple(Status) else (),
+        corrected=status == "corrected",
+        form=request.args.get("form") or None,
+        since=_midnight("since", 0),
+        until=_midnight("until", 1),
+        search=request.args.get("q", "")[:LONGEST_SEARCH],
+    )
+
+
+def _midnight(name: str, days_later: int) -> datetime | None:
+    if not (text := request.args.get(name)):
+        return None
+    try:
+        return datetime.combine(date.fromisoformat(text) + timedelta(days_later), time()).astimezone()
+    except (ValueError, OverflowError):
+        abort(400, f"Give the date “{name}” as year-month-day, such as 2026-03-31.")

@@ -133,7 +133,7 @@ def _field(path: Path, name: str, keys: Any) -> Field:
         keys["allowed"] = {"file": keys["allowed"]}
     listed = keys.pop("allowed") if isinstance(keys.get("allowed"), list) else None
     table = from_table(FieldTable, keys, path, f"fields.{name}.")
-    field = Field(name, **vars(table) | {"allowed": None})
+    field = Field(name, **{key: value for key, value in vars(table).items() if key != "allowed"})
     _check_rules(field, place)
     if listed is not None:
         return replace(field, allowed=allowed_in_list(listed, field, f"{place}.allowed"))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,7 +17,7 @@ from edge_mnn.reading.rules import judge
 from edge_mnn.records import Character, Field, Form, PictureError, Reading
 from edge_mnn.vision.pages import File, Page, open_pages, page_of
 
-Source = File | Image.Image | NDArray[np.uint8]
+Source = File | Image.Image | NDArray[Any]
 PLAIN = Form()
 
 # A name is a hash of all the weights, which takes as long as reading a small picture.

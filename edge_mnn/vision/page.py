@@ -1,6 +1,6 @@
 """A page as the rest of the package sees it: upright, grey, and decoded only as finely as is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -28,6 +28,7 @@ class Page:
     number: int = 1
     mirrored: bool = False  # whether to swap left and right, before turning
     turns: int = 0  # the quarter turns clockwise that bring it upright
+    _last: dict[tuple[Box, int], NDArray[np.uint8]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def size(self) -> Size:
@@ -37,6 +38,13 @@ class Page:
 
     def grey(self, region: Box = WHOLE_PAGE, long_side: int = 256) -> NDArray[np.uint8]:
         """A region as pixels (height, width), reduced so that no side is over `long_side`, and never enlarged."""
+        asked = (region[0], region[1], region[2], region[3]), long_side
+        if asked not in self._last:
+            self._last.clear()
+            self._last[asked] = self._grey(*asked)
+        return self._last[asked]
+
+    def _grey(self, region: Box, long_side: int) -> NDArray[np.uint8]:
         left, top, right, bottom = (min(max(float(edge), 0.0), 1.0) for edge in region)
         for _ in range(self.turns % 4):
             left, top, right, bottom = top, 1 - right, bottom, 1 - left

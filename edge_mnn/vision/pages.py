@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from edge_mnn.vision.formats import HEAD_BYTES, Kind, kind_by_content
 from edge_mnn.vision.page import Page
 from edge_mnn.vision.pdf import pdf_pages
 from edge_mnn.vision.raster import Decoded, PictureFile, raster_pages
+from edge_mnn.vision.tones import as_bytes, tone_range
 
 __all__ = ["File", "Page", "open_pages", "page_of"]
 
@@ -31,10 +32,17 @@ def open_pages(file: File, every: int = 1, rotate: int = 0) -> Iterator[Page]:
     yield from (pdf_pages if source.kind == Kind.PDF else raster_pages)(source, every, rotate // 90)
 
 
-def page_of(pixels: NDArray[np.uint8] | Image.Image, rotate: int = 0) -> Page:
+def page_of(pixels: NDArray[Any] | Image.Image, rotate: int = 0) -> Page:
     """Grey pixels (height, width), colour pixels (height, width, 3 or 4) or a Pillow picture, as a page."""
-    image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
-    return Page(Decoded(image), turns=rotate // 90)
+    return Page(Decoded(pixels if isinstance(pixels, Image.Image) else _as_image(pixels)), turns=rotate // 90)
+
+
+def _as_image(pixels: NDArray[Any]) -> Image.Image:
+    if not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
+        raise PictureError(
+            f"an array of shape {pixels.shape} is no picture: give (height, width) or (height, width, 3)"
+        )
+    return Image.fromarray(pixels if pixels.dtype == np.uint8 else as_bytes(pixels, tone_range([pixels])))
 
 
 def _open(file: File) -> PictureFile:

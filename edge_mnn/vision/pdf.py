@@ -1,6 +1,7 @@
 """The pages of a PDF, rendered by PDFium only where and as finely as they are looked at."""
 
 from collections.abc import Iterator
+from ctypes import c_uint
 from typing import Any
 
 from PIL import Image
@@ -18,6 +19,7 @@ PAGES_PER_OPENING = 8  # PDFium keeps each page's pictures until the document is
 class PdfPage:
     def __init__(self, source: PictureFile, page: Any) -> None:
         self.source, self.page = source, page
+        _check_scans(page)
         width, height = page.get_size()
         self.size = max(1, round(width * PIXELS_PER_POINT)), max(1, round(height * PIXELS_PER_POINT))
 
@@ -45,6 +47,14 @@ def pdf_pages(source: PictureFile, every: int, turns: int) -> Iterator[Page]:
         with source.decoding():
             page = PdfPage(source, document[index])
         yield Page(page, index + 1, turns=turns)
+
+
+def _check_scans(page: Any) -> None:
+    """PDFium decodes each picture on a page whole, however little of it is rendered."""
+    raw, width, height = _pdfium().raw, c_uint(), c_uint()
+    for scan in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+        if raw.FPDFImageObj_GetImagePixelSize(scan, width, height):
+            limits.check_size((width.value, height.value), 3 * width.value * height.value)
 
 
 def _pdfium() -> Any:

@@ -177,6 +177,8 @@ class TiffPage:
 
 def raster_pages(source: PictureFile, every: int, turns: int) -> Iterator[Page]:
     with source.decoding():
+        if source.kind == Kind.PNG and not is_whole(source.file, source.kind):
+            source.open_image().verify()  # the zeros of a copy that is not filled in yet would decode as pixels
         image = source.open_image()
     if source.kind == Kind.TIFF:
         for number, index in list(enumerate(_tiff_pages(source, image), 1))[::every]:

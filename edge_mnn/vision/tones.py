@@ -1,7 +1,8 @@
 """From any of Pillow's modes to 8-bit grey in which the ink still shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +15,18 @@ Colour = tuple[int, int, int]
 # red pens and ruling do so as they are; yellow, orange and light green do not.
 COLOUR_SHARE = 0.6
 COLOUR_NOISE = 10
-SAMPLE_SIDE = 256
+SAMPLE_SIDE = 128
+BAND = 128  # rows of a deep picture that are copied at a time
+LIGHT_INK = 160  # lighter ink on a transparent ground is laid on black
+BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 
 
 def flattener(image: Image.Image) -> Flatten | None:
     """What turns any part of this picture into mode L or RGB; None if it already is."""
     if image.mode.startswith(("I", "F")):
-        return partial(_scale_range, tones=_tone_range(image))
+        bands = ((0, top, image.width, min(top + BAND, image.height)) for top in range(0, image.height, BAND))
+        tones = tone_range(np.asarray(image.crop(band)) for band in bands)
+        return lambda part: Image.fromarray(as_bytes(np.asarray(part), tones))
     if image.mode in ("RGBA", "RGBa", "LA", "PA") or "transparency" in image.info:
         ground = _ground(image)
         if ground is not None:
@@ -50,64 +56,50 @@ def to_grey(image: Image.Image) -> NDArray[np.uint8]:
     return (grey + towards * lacking).clip(0, 255).astype(np.uint8)
 
 
+def tone_range(parts: Iterable[NDArray[Any]]) -> tuple[float, float]:
+    """Black and white of a deep picture. Sensors put 10 or 12 bits into 16, so the depth is taken from the values."""
+    extremes = np.array([(part.min(), part.max()) for part in map(_finite, parts)], float)
+    black = min(0.0, extremes.min())
+    span = extremes.max() - black
+    return black, black + next((white for white in (1, 255, 1023, 4095, 16383, 65535) if span <= white), span)
+
+
+def as_bytes(values: NDArray[Any], tones: tuple[float, float]) -> NDArray[np.uint8]:
+    black, white = tones
+    return ((_finite(values).astype(np.float32) - black) * (255 / (white - black)) + 0.5).astype(np.uint8)
+
+
+def _finite(values: NDArray[Any]) -> NDArray[Any]:
+    return np.nan_to_num(values, posinf=0, neginf=0)
+
+
 def _from_paper(channel: NDArray[np.uint8]) -> NDArray[np.int16]:
     """Each pixel less the median, which is the paper."""
     sample = np.sort(channel[::8, ::8], axis=None, kind="stable")
     return channel.astype(np.int16) - int(sample[len(sample) // 2])
 
 
-def _sample(image: Image.Image) -> Image.Image:
-    if max(image.size) <= SAMPLE_SIDE:
-        return image
-    return image.resize((min(image.width, SAMPLE_SIDE), min(image.height, SAMPLE_SIDE)), Image.Resampling.NEAREST)
-
-
-def _tone_range(image: Image.Image) -> tuple[float, float]:
-    """Black and white of a deep picture. Sensors put 10 or 12 bits into 16, so the depth is taken from the values."""
-    rows = range(0, image.height, SAMPLE_SIDE)
-    bands = (_values(image.crop((0, top, image.width, min(top + SAMPLE_SIDE, image.height)))) for top in rows)
-    extremes = [(float(band.min()), float(band.max())) for band in bands]
-    black = min(0.0, *(low for low, _ in extremes))
-    span = max(high for _, high in extremes) - black
-    return black, black + next((white for white in (1, 255, 1023, 4095, 16383, 65535) if span <= white), span)
-
-
-def _values(image: Image.Image) -> NDArray[np.number]:
-    values = np.asarray(image)
-    return np.nan_to_num(values, posinf=0, neginf=0) if image.mode == "F" else values
-
-
-def _scale_range(part: Image.Image, tones: tuple[float, float]) -> Image.Image:
-    black, white = tones
-    return Image.fromarray(
-        ((_values(part).astype(np.float32) - black) * (255 / (white - black)) + 0.5).astype(np.uint8)
-    )
-
-
 def _ground(image: Image.Image) -> Colour | None:
     """The colour to put behind a picture's transparent parts; None if it has none."""
-    if image.mode in ("RGBA", "LA") and image.getchannel("A").getextrema() == (255, 255):
+    image = image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
+    alpha = image.getchannel("A")
+    if alpha.getextrema()[0] == 255:
         return None
-    sample = _sample(image).convert("RGBA")
-    if sample.getbbox() is None or sample.getchannel("A").getbbox() is None:  # thin strokes fell between the samples
-        sample = image.convert("RGBA")
-        sample = sample.crop(sample.getchannel("A").getbbox() or (0, 0, 1, 1))
-        sample, whole = _sample(sample), False
-    else:
-        whole = True
-    alpha = np.asarray(sample.getchannel("A"))
-    shown = alpha > alpha.max() // 2
+    left, top, right, bottom = alpha.getbbox() or (0, 0, 1, 1)
+    width, height = right - left, bottom - top
+    size = min(width, SAMPLE_SIDE), min(height, SAMPLE_SIDE)
+    sample = image.resize(size, Image.Resampling.NEAREST, (left, top, right, bottom))
+    opacity = np.asarray(sample.getchannel("A"))
+    shown = opacity > opacity.max() // 2
     if not shown.any():
-        return 255, 255, 255
+        return WHITE
     tones = np.asarray(sample.convert("L"))[shown]
-    middle = np.argsort(tones, kind="stable")[len(tones) // 2]
-    solid = len(tones) > 0.7 * shown.any(axis=0).sum() * shown.any(axis=1).sum()
-    written_on = int(tones.max()) - int(tones.min()) > 64
-    if solid and alpha.max() > 250 and (written_on or (whole and shown.mean() > 0.7)):
-        # What shows is a piece of paper, so carry it on to the edges.
-        red, green, blue, _ = np.asarray(sample)[shown][middle].tolist()
-        return red, green, blue
-    return (0, 0, 0) if tones[middle] > 160 else (255, 255, 255)
+    usual = np.argsort(tones, kind="stable")[len(tones) // 2]
+    is_sheet = shown.mean() > 0.7 and width > 0.4 * height and opacity.max() > 250  # a plain 1 is solid too, but thin
+    if is_sheet and (np.ptp(tones) > 64 or width * height > 0.7 * image.width * image.height):
+        red, green, blue = np.asarray(sample.convert("RGB"))[shown][usual].tolist()
+        return red, green, blue  # what shows is the paper, so carry it on to the edges
+    return BLACK if tones[usual] > LIGHT_INK else WHITE
 
 
 def _lay_on(part: Image.Image, ground: Colour) -> Image.Image:

@@ -19,6 +19,7 @@ Advance = Callable[[int], object]  # is told how many more samples are done
 WIDTHS = (16, 32, 48, 128)
 BATCH = 64
 SMOOTHING = 0.05  # the share of each target that is spread over all classes
+SOFT_TARGETS = np.eye(NOT_A_DIGIT + 1, dtype=np.float32) * (1 - SMOOTHING) + SMOOTHING / (NOT_A_DIGIT + 1)
 DECAY = 0.05
 LAST_STRENGTH = 0.3  # of the distortion, which fades so that training ends on digits much like the real ones
 LEAST_STEPS = 50  # in an epoch of the conv network, which goes through a small set several times
@@ -70,9 +71,8 @@ class ConvRecipe:
         def loss(logits: Floats, labels: NDArray[Any]) -> tuple[float, Floats]:
             nonlocal right
             right += int((logits.reshape(BATCH, -1).argmax(axis=1) == labels).sum())
-            return cross_entropy(logits, targets[labels])
+            return cross_entropy(logits, SOFT_TARGETS[labels])
 
-        targets = np.eye(NOT_A_DIGIT + 1, dtype=np.float32) * (1 - SMOOTHING) + SMOOTHING / (NOT_A_DIGIT + 1)
         losses = fit(network.layers, conv_batches(digits, steps, rng), loss, steps, self.rate, DECAY)
         for _ in range(self.epochs):
             right = 0

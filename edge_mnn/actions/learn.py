@@ -1,0 +1,95 @@
+"""Adapt the model in use to the corrections, or to labelled pictures, and keep the result only if it is better."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from edge_mnn.actions.keep import Destination
+from edge_mnn.home.entries import Entry
+from edge_mnn.home.forms import load_form
+from edge_mnn.home.history import Filter, History
+from edge_mnn.home.models import model_path
+from edge_mnn.home.paths import Home
+from edge_mnn.networks.load import load_model
+from edge_mnn.records import EdgeMnnError, Field
+from edge_mnn.training.examples import Example, folder_examples
+from edge_mnn.training.learn import learn
+from edge_mnn.training.sets import Warn, names_of
+from edge_mnn.training.trial import Trial
+
+LABEL = "learned"
+MOST_CORRECTIONS = 5000  # the newest
+
+
+@dataclass(frozen=True)
+class Lesson:
+    trial: Trial
+    base: str
+    model: str | None  # the new model, if it was put in use
+    reason: str
+
+    def as_dict(self) -> dict[str, Any]:
+        outcome = {"base": self.base, "model": self.model, "used": self.model is not None, "reason": self.reason}
+        return asdict(self.trial) | outcome
+
+
+def learn_and_use(home: Home, folders: Sequence[Path], say: Warn) -> Lesson:
+    """With no folders, learn from the history's corrections."""
+    base_path = model_path(home)
+    base = load_model(base_path)
+    place = Destination(home, LABEL, use=True)
+    place.check()
+    examples, lost = ([e for folder in folders for e in _labelled(folder)], []) if folders else _corrections(home)
+    network, trial = learn(base, examples, say)
+    trial.left_out.extend(lost)
+    objection = trial.objection()
+    if model_path(home) != base_path:
+        objection = "another model was put in use meanwhile"
+    if objection:
+        return Lesson(trial, base.name, None, f"The new model was not kept: {objection}.")
+    held_back = trial.held_back.after
+    network.score = held_back.right / held_back.count
+    network.origin = f"{base.name}, adapted to {names_of(folders) or 'corrections'}; scored on {held_back.count:,} held-back pictures"
+    reason = place.keep(network)
+    return Lesson(trial, base.name, network.name, reason)
+
+
+def _labelled(folder: Path) -> list[Example]:
+    if not folder.is_dir():
+        raise EdgeMnnError(f"{folder} is no folder of <label>/<picture>: give one, or use `edge-mnn train` for a CSV")
+    return folder_examples(folder)
+
+
+def _corrections(home: Home) -> tuple[list[Example], list[str]]:
+    """The corrected readings, oldest first; and those whose picture is no longer as it was read."""
+
+    @cache
+    def fields_of(form: str | None) -> dict[str, Field]:
+        with suppress(EdgeMnnError):  # the form may be gone by now
+            return {field.name: field for field in load_form(home, form).fields} if form else {}
+        return {}
+
+    with History(home) as history:
+        entries = history.newest(Filter(corrected=True), MOST_CORRECTIONS)[::-1]
+    if not entries:
+        raise EdgeMnnError("there are no corrections yet: make some with `edge-mnn correct`, or give labelled pictures")
+    examples, lost = [], []
+    for entry in entries:
+        name = f"reading {entry.id} ({entry.source})"
+        if entry.picture is None or _has_changed(home, Path(entry.picture), entry):
+            lost.append(f"{name}: its picture is gone or has changed")
+            continue
+        field = Field(region=entry.region, digits_only=fields_of(entry.form).get(entry.field, Field()).digits_only)
+        examples.append(Example(name, Path(entry.picture), entry.correction or "", entry.page, entry.rotate, field))
+    return examples, lost
+
+
+def _has_changed(home: Home, picture: Path, entry: Entry) -> bool:
+    """A file that was read where it lay may since have been overwritten with another number."""
+    if picture.is_relative_to(home.archive):
+        return False
+    return not picture.exists() or picture.stat().st_mtime > datetime.fromisoformat(entry.time).timestamp() + 2

@@ -1,0 +1,46 @@
+"""`edge-mnn learn`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from edge_mnn.cli.modelling import EXISTING, give_way, say
+from edge_mnn.cli.options import home_option
+from edge_mnn.home.paths import Home
+
+MOST_NAMED = 10
+
+
+@click.command()
+@click.argument("data", nargs=-1, type=EXISTING)
+@click.option("--json", "as_json", is_flag=True, help="Print the figures and the outcome as one JSON object.")
+@home_option
+def command(data: tuple[Path, ...], as_json: bool, home: Home) -> None:
+    """Adapt the model in use to the corrections, or to labelled pictures.
+
+    DATA is a folder of <label>/<picture>. The new model is put in use only if it reads held-back pictures better,
+    has not forgotten, and calls no more wrong readings ok.
+
+    Example: edge-mnn learn
+    """
+    from edge_mnn.actions.learn import learn_and_use
+
+    give_way()
+    lesson = learn_and_use(home, data, say)
+    if as_json:
+        click.echo(json.dumps(lesson.as_dict()))
+        return
+    trial = lesson.trial
+    notes = [f"left out {cause}" for cause in trial.left_out]
+    notes = [f"left out {name}: its label looks wrong" for name in trial.doubted] + notes
+    for note in notes[:MOST_NAMED]:
+        say(note)
+    if len(notes) > MOST_NAMED:
+        say(f"left out {len(notes) - MOST_NAMED} more; --json names them all")
+    click.echo(f"{'before -> after':20}{'count':>6}{'right':>16}{'ok':>16}{'ok but wrong':>16}")
+    rows = {"held-back pictures": trial.held_back, "general digits": trial.general, "letters and signs": trial.blanks}
+    for title, change in rows.items():
+        figures = [f"{vars(change.before)[key]} -> {vars(change.after)[key]}" for key in ("right", "ok", "wrong_ok")]
+        click.echo(f"{title:20}{change.before.count:6}" + "".join(f"{figure:>16}" for figure in figures))
+    say(lesson.reason)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +19,6 @@ from edge_mnn.vision.pages import File, Page, open_pages, page_of
 Source = File | Image.Image | NDArray[Any]
 PLAIN = Form()
 
-# A name is a hash of all the weights, which takes as long as reading a small picture.
-_names: WeakKeyDictionary[Network, str] = WeakKeyDictionary()
-
 
 def read(
     source: Source, model: Network | str | os.PathLike[str] | None = None, form: Form | None = None
@@ -34,7 +30,7 @@ def read(
     """
     network = _shipped_model() if model is None else model if isinstance(model, Network) else load_model(model)
     if model is not None:
-        _names.pop(network, None)  # the caller may have trained it since
+        require_digit_reader(network, "the model")
     return list(read_file(source, network, form or PLAIN))
 
 
@@ -47,7 +43,7 @@ def read_file(source: Source, network: Network, form: Form) -> Iterator[Reading]
             number = page.number + form.every
     except PictureError as error:
         field = form.fields[0].name
-        yield Reading(name, number, form.name, field, reason=str(error), model=_model_name(network))
+        yield Reading(name, number, form.name, field, reason=str(error), model=network.name)
 
 
 def to_inputs(source: Source) -> Floats:
@@ -69,7 +65,7 @@ def read_pages(file: File, source: str, network: Network, form: Form | None = No
 
 def read_page(page: Page, source: str, network: Network, form: Form | None = None) -> list[Reading]:
     """One reading for each field. The page is upright: the form's `rotate` is for whoever opens it."""
-    form, model = form or PLAIN, _model_name(network)
+    form, model = form or PLAIN, network.name
     readings = []
     for field in form.fields:
         guess = guess_field(page, network, field)
@@ -87,13 +83,6 @@ def read_page(page: Page, source: str, network: Network, form: Form | None = Non
 def guess_field(page: Page, network: Network, field: Field) -> Guess:
     """The best reading of a field, made without its rules."""
     return read_number(page, network, field.region, field.digits_only)
-
-
-def _model_name(network: Network) -> str:
-    if network not in _names:
-        require_digit_reader(network, "the model")
-        _names[network] = network.name
-    return _names[network]
 
 
 @cache

@@ -118,7 +118,9 @@ def picture_outcome(picture: LabelledPicture, readings: Iterable[Reading], digit
 def digit_outcomes(digits: Digits, name: str, network: Network, field: Field) -> Iterator[Outcome]:
     """Each sample given to the network as it is. The answer is the highest score, as in the book."""
     scores = digits.scores(network)
-    chances = weigh(scores, np.ones((len(digits), len(CLASSES))), network.calibration)
+    # There is no line to ask for a second opinion, so the network's own stands in for it.
+    opinions = np.vstack([scores, 1 - scores.max(axis=0)]).T
+    chances = weigh(scores, opinions, network.calibration)
     for index, (label, answer) in enumerate(zip(digits.labels.tolist(), scores.argmax(axis=0).tolist(), strict=True)):
         no_digit = label == NOT_A_DIGIT
         text = "" if no_digit and scores[answer, index] < 0.5 else str(answer)

@@ -103,8 +103,11 @@ class Decoded:
     def _reduced(self, box: tuple[int, int, int, int], step: int) -> Image.Image:
         """The mean of each square of `step` pixels."""
         left, top, right, bottom = box
+        if box == (0, 0, *self.image.size) and (self.flatten is None or right * bottom <= BAND_PIXELS):
+            flat = self.flatten(self.image) if self.flatten else self.image
+            return flat if step == 1 else flat.reduce(step)
         if self.flatten is None:
-            return self.image if step == 1 and box == (0, 0, *self.image.size) else self.image.reduce(step, box)
+            return self.image.reduce(step, box)
         rows = step * max(1, BAND_PIXELS // (step * (right - left)))
         bands = [
             self.flatten(self.image.crop((left, y, right, min(y + rows, bottom)))).reduce(step)

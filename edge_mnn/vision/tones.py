@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,13 @@ from PIL import Image
 
 Flatten = Callable[[Image.Image], Image.Image]
 Colour = tuple[int, int, int]
+Extrema = tuple[tuple[int, int], ...]
 
 # Ink differs from the paper in grey by at least this share of its largest difference in red, green or blue. Blue and
 # red pens and ruling do so as they are; yellow, orange and light green do not.
 COLOUR_SHARE = 0.6
 COLOUR_NOISE = 10
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 SAMPLE_SIDE = 128
 BAND = 128  # rows of a deep picture that are copied at a time
 LIGHT_INK = 160  # lighter ink on a transparent ground is laid on black
@@ -43,14 +45,12 @@ def to_grey(image: Image.Image) -> NDArray[np.uint8]:
     if image.mode == "L":
         return np.asarray(image)
     grey = np.asarray(image.convert("L"))
-    channels = [np.asarray(channel) for channel in image.split()]
-    if np.array_equal(channels[0], channels[2]) and np.array_equal(channels[0], channels[1]):
+    # Few pictures need more, and a quarter of the pixels is enough to tell.
+    coarse = image.reduce(2)
+    _, *chroma = cast(Extrema, coarse.convert("YCbCr").getextrema())
+    if all(high - low <= COLOUR_NOISE for low, high in chroma) or not _lacking(np.asarray(coarse))[0].any():
         return grey
-    from_paper = _from_paper(grey)
-    widest = np.maximum.reduce([np.abs(_from_paper(channel)) for channel in channels])
-    lacking = np.maximum(widest * np.float32(COLOUR_SHARE) - np.abs(from_paper) - COLOUR_NOISE, 0)
-    if not lacking.any():
-        return grey
+    lacking, from_paper = _lacking(np.asarray(image))
     # Push the ink further the way it already leans, or it would pass through the paper's own grey.
     towards = 1 if (lacking * from_paper).sum() > 0 else -1
     return (grey + towards * lacking).clip(0, 255).astype(np.uint8)
@@ -73,17 +73,21 @@ def _finite(values: NDArray[Any]) -> NDArray[Any]:
     return np.nan_to_num(values, posinf=0, neginf=0)
 
 
-def _from_paper(channel: NDArray[np.uint8]) -> NDArray[np.int16]:
-    """Each pixel less the median, which is the paper."""
-    sample = np.sort(channel[::8, ::8], axis=None, kind="stable")
-    return channel.astype(np.int16) - int(sample[len(sample) // 2])
+def _lacking(colours: NDArray[np.uint8]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """For pixels (height, width, 3): the contrast that grey would lack, and the grey less the paper's."""
+    channels = colours.reshape(-1, 3).T.astype(np.float32, order="C")
+    sample = np.sort(colours[:: len(colours) // 16 + 1, :: colours.shape[1] // 16 + 1].reshape(-1, 3), axis=0)
+    channels -= sample[len(sample) // 2, :, None]  # the median is the paper
+    from_paper = LUMA @ channels
+    lacking = np.maximum(COLOUR_SHARE * np.abs(channels).max(axis=0) - np.abs(from_paper) - COLOUR_NOISE, 0)
+    return lacking.reshape(colours.shape[:2]), from_paper.reshape(colours.shape[:2])
 
 
 def _ground(image: Image.Image) -> Colour | None:
     """The colour to put behind a picture's transparent parts; None if it has none."""
     image = image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
     alpha = image.getchannel("A")
-    if alpha.getextrema()[0] == 255:
+    if np.asarray(alpha).min() == 255:
         return None
     left, top, right, bottom = alpha.getbbox() or (0, 0, 1, 1)
     width, height = right - left, bottom - top

@@ -141,7 +141,7 @@ def test_status_names_a_numpy_clash_while_the_inbox_goes_on(service, home, run, 
 @pytest.mark.parametrize("fault", ["missing", "missing-in-0.3.31"])
 def test_a_missing_camera_is_named(camera, fault):
     camera.plan(fault)
-    with pytest.raises(EdgeMnnError, match="no camera number 1 was found|group video"):
+    with pytest.raises(EdgeMnnError, match=r"no camera number 1 was found|group video"):
         sources.open_source(CameraSettings(number=1))
 
 

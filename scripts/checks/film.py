@@ -23,7 +23,7 @@ class Studio:
     """A table, a light and a camera. Each action yields the frames that show it."""
 
     def __init__(
-        self, seed: int = 0, size: tuple[int, int] = (640, 480), table: int = 110, grain: float = 5, noise: float = 3
+        self, seed: int = 0, size: tuple[int, int] = (640, 480), table: int = 180, grain: float = 5, noise: float = 3
     ) -> None:
         self.rng, self.size, self.noise = np.random.default_rng(seed), size, noise
         wood = ndimage.gaussian_filter(self.rng.normal(size=size[::-1]), (2, 40))

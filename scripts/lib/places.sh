@@ -6,6 +6,7 @@ home=/var/lib/edge-mnn
 versions=/opt/edge-mnn # one venv for each version, and the link `current`
 launcher=/usr/local/bin/edge-mnn
 units=/etc/systemd/system
+unit_files=(edge-mnn.service edge-mnn-web.service edge-mnn-access.path edge-mnn-access.service)
 inbox_drop_ins=("$units"/edge-mnn{,-web}.service.d/inbox.conf)
 
 take_lock() {

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from edge_mnn.home.history import History
-from edge_mnn.service.camera.likeness import Comparison
+from edge_mnn.service.camera.likeness import Comparison, Writing
 from edge_mnn.service.camera.motion import View, differ, has_changed
 from edge_mnn.service.camera.sight import Sight, jpeg_of
 
@@ -43,7 +43,7 @@ class Cards:
         if self.find(sight):
             return False
         like_table = self.table is not None and not differ(self.table, sight.thumbnail)
-        if any(sight.texts) and (sight.sure or not like_table):
+        if sight.boxes and (sight.sure or (not like_table and Writing(sight.view, sight.boxes).has_strokes())):
             return True
         if like_table or not self.recorded or not self._covers(sight, self.recorded[0].sight):
             self._forget()
@@ -54,7 +54,13 @@ class Cards:
 
     def find(self, sight: Sight) -> Card | None:
         """The recorded card that is still in view."""
-        return next((card for card in reversed(self.recorded) if _still_there(card.sight, sight)), None)
+        for card in reversed(self.recorded):
+            if _in_place(card.sight, sight):
+                return card
+            if _moved(card.sight, sight):
+                self._set([Card(sight, card.arrival)])  # from now on it is looked for in its new place
+                return card
+        return None
 
     def glimpse(self, thumbnail: View) -> None:
         """Look out for the bare table in a moving scene: a quick worker leaves it no time to rest."""
@@ -89,16 +95,19 @@ class Cards:
         self.table = thumbnail
 
 
-def _still_there(card: Sight, now: Sight) -> bool:
-    same_text = card.texts == now.texts
-    if card.view.shape != now.view.shape:  # the size or the form's region was changed
-        return same_text
-    comparison = Comparison(card.view, now.view, card.boxes)
-    if comparison.partly_covered():
-        return True
-    if card.sure and now.sure and any(now.texts) and not same_text:
+def _in_place(card: Sight, now: Sight) -> bool:
+    if card.view.shape != now.view.shape:
         return False
-    return comparison.in_place() or (same_text and comparison.nudged(now.boxes))
+    comparison = Comparison(card.view, now.view, card.boxes)
+    surely_another = card.sure and now.sure and any(now.texts) and card.texts != now.texts
+    return comparison.partly_covered() or (comparison.in_place() and not surely_another)
+
+
+def _moved(card: Sight, now: Sight) -> bool:
+    if card.texts != now.texts:
+        return False
+    # Another shape means another size or region in the settings. Then only the text can tell.
+    return card.view.shape != now.view.shape or Comparison(card.view, now.view, card.boxes).nudged(now.boxes)
 
 
 def _card_as_dict(card: Card) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Whether a number that was recorded is still in view: in its place, partly covered, or nudged."""
+"""Whether a scene holds writing, and whether a recorded number is still in view: in place, covered or nudged."""
 
 from collections.abc import Sequence
 
@@ -9,68 +9,85 @@ from scipy import ndimage
 from edge_mnn.records import Box
 from edge_mnn.service.camera.motion import View
 
+FAINTEST = 0.03  # log of how much darker than its paper a faint pencil is, after blurring
 SAME_DIGIT = 0.7  # correlation of a digit's ink with what is in its place now
-SAME_WRITING = 0.88  # correlation of a whole number's ink after the best shift and turn
-TURNS = np.arange(-15, 16, 1.5)  # degrees
+SAME_WRITING = 0.93  # correlation of a whole number's ink after the best shift and turn
+MOST_TURN = 15  # degrees
 OTHER_SURFACE = 0.12  # log of the change of brightness that tells a finger from the paper beside it
 EDGE = 0.03  # log of the change of brightness per pixel, after blurring, at a hand's or a card's outline
 
 
-class Comparison:
-    """Two views (height, width) of the same region, and the boxes of the characters that were read in the old one."""
+class Writing:
+    """A view (height, width), and the boxes of the characters that were read in it."""
 
-    def __init__(self, old: View, new: View, boxes: Sequence[Box]) -> None:
-        self.old, self.new = old, new
-        self.whole = _slices(around(boxes), old.shape)
-        characters = [_slices(box, old.shape) for box in boxes]
+    def __init__(self, view: View, boxes: Sequence[Box]) -> None:
+        self.whole = _slices(around(boxes), view.shape)
+        characters = [_slices(box, view.shape) for box in boxes]
         self.height = max(rows.stop - rows.start for rows, _ in characters)
         # A point or a minus sign is too small to correlate.
         self.digits = [place for place in characters if 2 * (place[0].stop - place[0].start) >= self.height]
-        dark, middle, bright = np.percentile(old[self.whole], [2, 50, 98])
+        dark, middle, bright = np.percentile(view[self.whole], [2, 50, 98])
         self.sign = 1 if middle - dark >= bright - middle else -1  # light ink on a dark card
-        self.old_ink, self.old_paper = self._split(old)
-        self.new_ink, self.new_paper = self._split(new)
+        self.ink, self.paper = self._split(view)
 
-    def in_place(self) -> bool:
-        """Every digit is where it was, in whatever light."""
-        return all(_correlation(self.old_ink[place], self.new_ink[place]) > SAME_DIGIT for place in self.digits)
-
-    def partly_covered(self) -> bool:
-        """Some ink is gone, but only where something else than the paper is to be seen."""
-        old, new = self.old_ink[self.whole], ndimage.maximum_filter(self.new_ink, 3)[self.whole]
-        strokes = old > 0.5 * np.percentile(old, 99)
-        kept = (new > 0.4 * old)[strokes]
-        if not kept.any() or kept.mean() > 0.95:
-            return False
-        light = (self.new_paper - self.old_paper)[self.whole][strokes]
-        paper = np.abs(light - np.median(light[kept])) < OTHER_SURFACE
-        return bool(0.2 < paper.mean() < 0.97 and kept[paper].mean() > 0.93)
-
-    def nudged(self, new_boxes: Sequence[Box]) -> bool:
-        """The ink in the new boxes is the old ink, shifted and turned. The same number written again is not."""
-        old, new = self.old_ink[self.whole], self.new_ink[_slices(around(new_boxes), self.new.shape)]
-        side = int(1.2 * max(*old.shape, *new.shape))
-        old, new = (_centred(ink, side) for ink in (old, new))
-        step = max(1, self.height // 24)  # the ink is smooth enough for that
-        old, new = old[::step, ::step], new[::step, ::step]
-        spectrum = np.fft.rfft2(new - new.mean()).conj()
-        for degrees in sorted(TURNS, key=abs):
-            turned = ndimage.rotate(old, degrees, reshape=False, order=1)
-            products = np.fft.irfft2(np.fft.rfft2(turned) * spectrum, new.shape)
-            if products.max() > SAME_WRITING * new.size * turned.std() * new.std():
-                return True
-        return False
-
-    def has_new_outline(self) -> bool:
-        """Something large has come into view. Taking a card away only takes outlines away."""
-        old, new = _edges(self.old_paper), _edges(self.new_paper)
-        return bool(np.mean((new > EDGE) & (ndimage.maximum_filter(old, 7) < new / 2)) > 0.004)
+    def has_strokes(self) -> bool:
+        """Some character is thin lines on a calm ground. What is read into a table's grain, or a hand, is not."""
+        levels = (np.percentile(self.ink[place], [50, 97]) for place in self.digits)
+        return any(stroke > 3 * ground + FAINTEST for ground, stroke in levels)
 
     def _split(self, view: View) -> tuple[View, View]:
         """The ink, and the paper without it, as logarithms: a shadow then changes only the paper."""
         shade = self.sign * np.log(ndimage.gaussian_filter(view, 0.7) + 8)
         paper = ndimage.grey_closing(shade, max(5, self.height // 4) | 1)
         return ndimage.gaussian_filter(paper - shade, max(0.7, self.height / 40)), paper
+
+
+class Comparison(Writing):
+    """The writing in an old view, held against a new view of the same region."""
+
+    def __init__(self, old: View, new: View, boxes: Sequence[Box]) -> None:
+        super().__init__(old, boxes)
+        self.new_ink, self.new_paper = self._split(new)
+
+    def in_place(self) -> bool:
+        """Every digit is where it was, in whatever light."""
+        return all(_correlation(self.ink[place], self.new_ink[place]) > SAME_DIGIT for place in self.digits)
+
+    def partly_covered(self) -> bool:
+        """Some ink is gone, but only where something else than the paper is to be seen."""
+        old, new = self.ink[self.whole], ndimage.maximum_filter(self.new_ink, 3)[self.whole]
+        strokes = old > 0.5 * np.percentile(old, 99)
+        kept = (new > 0.4 * old)[strokes]
+        if not kept.any() or kept.mean() > 0.95:
+            return False
+        light = (self.new_paper - self.paper)[self.whole][strokes]
+        paper = np.abs(light - np.median(light[kept])) < OTHER_SURFACE
+        return bool(0.2 < paper.mean() < 0.97 and kept[paper].mean() > 0.93)
+
+    def nudged(self, new_boxes: Sequence[Box]) -> bool:
+        """The ink in the new boxes is the old ink, shifted and turned. The same number written again is not."""
+        return self.best_match(new_boxes) > SAME_WRITING
+
+    def best_match(self, new_boxes: Sequence[Box]) -> float:
+        """The correlation of the old ink with the ink in the new boxes, after the best shift and turn."""
+        old, new = self.ink[self.whole], self.new_ink[_slices(around(new_boxes), self.new_ink.shape)]
+        width = max(old.shape[1], new.shape[1])
+        shape = (max(old.shape[0], new.shape[0]) + width // 4 + 8, width + 8)  # room to turn in
+        old, new = (_centred(ink, shape) for ink in (old, new))
+        spectrum = np.fft.rfft2(new - new.mean()).conj()
+
+        def match(degrees: float) -> float:
+            turned = ndimage.rotate(old, degrees, reshape=False, order=1)
+            products = np.fft.irfft2(np.fft.rfft2(turned) * spectrum, shape)
+            return float(products.max() / (new.size * turned.std() * new.std() + 1e-9))
+
+        roughly = max(range(-MOST_TURN, MOST_TURN + 1, 3), key=match)
+        return max(match(roughly + step / 2) for step in range(-3, 4))
+
+    def has_new_outline(self) -> bool:
+        """Something large has come into view. Taking a card away only takes outlines away."""
+        old, new = _edges(self.paper), _edges(self.new_paper)
+        return bool(np.mean((new > EDGE) & (ndimage.maximum_filter(old, 7) < new / 2)) > 0.004)
 
 
 def around(boxes: Sequence[Box], margin: float = 0.0) -> Box:
@@ -91,8 +108,8 @@ def _slices(box: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
     return slice(max(top - margin, 0), bottom + margin), slice(max(left - margin, 0), right + margin)
 
 
-def _centred(ink: View, side: int) -> View:
-    spare = side - np.array(ink.shape)
+def _centred(ink: View, shape: tuple[int, int]) -> View:
+    spare = np.subtract(shape, ink.shape)
     return np.pad((ink - np.median(ink)).clip(0), [(part // 2, part - part // 2) for part in spare])
 
 

@@ -56,7 +56,9 @@ def has_changed(old: View, new: View) -> bool:
 
 def _stands_out(view: View, other: View, margin: View) -> NDArray[np.bool_]:
     """Where a view is darker, or brighter, than all of the other's pixels around that place."""
-    return (view < ndimage.minimum_filter(other, 3) - margin) | (view > ndimage.maximum_filter(other, 3) + margin)
+    darkest, brightest = ndimage.minimum_filter(other, 3), ndimage.maximum_filter(other, 3)
+    margin = margin + (brightest - darkest) / 2  # a thin line is paler when it falls between two pixels
+    return (view < darkest - margin) | (view > brightest + margin)
 
 
 class Rest:

@@ -105,7 +105,7 @@ class Replay:
             changed = self.folder.stat().st_mtime_ns
             if changed == self.listed_at:
                 return
-            names = {name for name in os.listdir(self.folder) if kind_by_name(name) and not is_litter(name)}
+            names = {path.name for path in self.folder.iterdir() if kind_by_name(path) and not is_litter(path.name)}
         except OSError as error:
             raise EdgeMnnError(f"camera.replay: {self.folder}: {error.strerror}; name a folder of frames") from error
         self.waiting.extend(sorted(names - self.listed, key=lambda name: re.sub(r"\d+", _padded, name)))

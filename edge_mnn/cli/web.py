@@ -23,15 +23,13 @@ def command(home: Home, host: str | None, port: int | None) -> None:
     """
     for library in ("flask", "waitress"):
         optional_module(library, "web", "the review page")
-    from edge_mnn.web.app import serve
+    from edge_mnn.web.server import listening
 
-    web = load_settings(home).web
-    web = replace(web, host=host or web.host, port=web.port if port is None else port)
-
-    def announce(port: int) -> None:
-        link = page_link(home, replace(web, port=port)) or ""
+    usual = load_settings(home).web
+    web = replace(usual, host=host or usual.host, port=usual.port if port is None else port)
+    with listening(home, web, usual) as serve:
+        link = page_link(home, usual) or ""
         if not sys.stderr.isatty():  # more people can read a journal than the secret's file
             link = f"{link.partition('?')[0]}; `edge-mnn status` prints the link with its secret"
         click.echo(f"The review page is at {link}", err=True)
-
-    serve(home, web, announce)
+        serve()

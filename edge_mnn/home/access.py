@@ -3,6 +3,7 @@
 import os
 import secrets
 import socket
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -49,13 +50,21 @@ def ensure_secret(home: Home) -> str:
     return secret
 
 
+def address_file(home: Home) -> Path:
+    """Holds `host:port` while the page runs at another address than the settings give."""
+    return home.root / "web-address"
+
+
 def page_link(home: Home, web: WebSettings) -> str | None:
     """The link that opens the page, or None if the page has never been started."""
     secret = read_secret(home)
     if secret is None:
         return None
-    host = _name_on_the_lan() if web.host in EVERY_ADDRESS else web.host
-    return f"http://{f'[{host}]' if ':' in host else host}:{web.port}/?{urlencode({'key': secret})}"
+    host, port = web.host, str(web.port)
+    with suppress(OSError):
+        host, _, port = address_file(home).read_text(encoding="utf-8").rpartition(":")
+    host = _name_on_the_lan() if host in EVERY_ADDRESS else host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/?{urlencode({'key': secret})}"
 
 
 def _name_on_the_lan() -> str:

@@ -1,13 +1,8 @@
-"""The review page as a Flask application, and the server that runs it."""
+"""The review page as a Flask application."""
 
-import logging
-import signal
-import sys
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
 
-import waitress
 from flask import Flask, g, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
@@ -15,7 +10,6 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from edge_mnn import __version__
 from edge_mnn.home.access import ensure_secret
 from edge_mnn.home.paths import Home, path_as_text
-from edge_mnn.home.settings import WebSettings
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.web import health, readings, regions, review, trial
 from edge_mnn.web.context import Site, close_history, history
@@ -23,8 +17,6 @@ from edge_mnn.web.guard import Guard
 from edge_mnn.web.learner import Learner
 from edge_mnn.web.painter import Painter
 from edge_mnn.web.uploads import MAX_UPLOAD_MB
-
-THREADS = 12  # a browser asks for six pictures at once, and they wait for the painter: pages must not wait behind them
 
 
 def create_app(home: Home) -> Flask:
@@ -46,37 +38,13 @@ def create_app(home: Home) -> Flask:
     return app
 
 
-def serve(home: Home, web: WebSettings, on_ready: Callable[[int], None]) -> None:
-    """Answer until SIGTERM or Ctrl-C. `on_ready` gets the port."""
-    app = create_app(home)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    try:
-        server = waitress.create_server(
-            app,
-            host=web.host,
-            port=web.port,
-            threads=THREADS,
-            ident="edge-mnn",
-            max_request_body_size=(MAX_UPLOAD_MB + 1) * 2**20,
-            outbuf_high_watermark=2**20,  # a slow download waits, and does not pile up in memory
-        )
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        mend = f"it may be running already; else change [web] host or port in {home.config}"
-        raise EdgeMnnError(f"the page cannot listen on {web.host}:{web.port} ({cause}): {mend}") from error
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    try:
-        on_ready(int(getattr(server, "effective_port", web.port)))
-        server.run()
-    finally:
-        app.extensions["site"].close()
-
-
 def _explain(error: Exception) -> ResponseReturnValue:
     """One line: alone for a script or a program, and on a page for a person."""
     code, message = 400, path_as_text(str(error))
     if isinstance(error, RequestEntityTooLarge):
         code, message = 413, f"The upload is over {MAX_UPLOAD_MB} MB: put the file in the inbox instead."
+    elif request.routing_exception:
+        code, message = getattr(error, "code", 404), "There is no such page."
     elif isinstance(error, HTTPException):
         code, message = error.code or 500, error.description or error.name
     elif isinstance(error, OSError):

@@ -13,6 +13,7 @@ from edge_mnn.vision.pages import Page
 
 REGION_COLOUR, BOX_COLOUR = "#e08a00", "#3f5bf0"
 CLOSE_SIDE, PAGE_SIDE = 640, 1400
+SHAPE = 2.6  # a close-up's width over its height, where the page allows
 MOST_INPUTS = 24
 GAP = 2  # pixels between inputs
 
@@ -20,16 +21,13 @@ GAP = 2  # pixels between inputs
 def close_up(page: Page, region: Box, boxes: Sequence[Box]) -> str:
     """The field and its writing, with enough around them to show a digit that was missed."""
     shown = [*boxes] if boxes and region == WHOLE_PAGE else [*boxes, region]
-    lefts, tops, rights, bottoms = zip(*shown, strict=True)
-    width, height = page.size
-    tallest = max(bottom - top for _, top, _, bottom in shown) * height
-    across, down = (1.2 if region == WHOLE_PAGE else 0.2) * tallest / width, 0.3 * tallest / height
-    part = (
-        max(min(lefts) - across, 0),
-        max(min(tops) - down, 0),
-        min(max(rights) + across, 1),
-        min(max(bottoms) + down, 1),
-    )
+    corners = np.reshape(shown, (-1, 2, 2)) * page.size  # (boxes, corner, axis) in pixels
+    low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
+    margin = np.ptp(corners[..., 1], axis=1).max() * np.array((1.2, 0.3) if region == WHOLE_PAGE else (0.2, 0.2))
+    half = (high - low) / 2 + margin + 1
+    half = np.maximum(half, (half[1] * SHAPE, half[0] / SHAPE))
+    middle = (low + high) / 2
+    part = tuple((np.array([middle - half, middle + half]) / page.size).clip(0, 1).ravel().tolist())
     return _marked(page, part, CLOSE_SIDE, region, boxes)
 
 

@@ -1,7 +1,7 @@
 """Who may do what. Every route needs the secret unless it is named in OPEN, so a new route starts out guarded."""
 
 import hmac
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import parse_qs, urlencode
 
 from flask import Flask, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -29,6 +29,7 @@ class Guard:
         app.before_request(self._check)
         app.after_request(self._finish)
         app.add_url_rule("/login", "login", self._login, methods=["GET", "POST"])
+        app.add_url_rule("/logout", "logout", self._logout, methods=["POST"])
 
     def _check(self) -> ResponseReturnValue | None:
         if request.endpoint in OPEN:
@@ -51,11 +52,17 @@ class Guard:
         if request.method != "POST":
             return render_template("login.html", wrong=False)
         typed = request.form.get("key", "").strip()
-        (key, *_) = parse_qs(urlsplit("?" + typed.partition("?")[2]).query).get("key", [typed])  # or the whole link
+        (key, *_) = parse_qs(typed.partition("?")[2]).get("key", [typed])  # or the whole link
         if not _same(key, self._secret):
             return self._refusal(wrong=True)
         g.give_cookie = True
         return redirect(url_for("readings.index"), 303)
+
+    def _logout(self) -> ResponseReturnValue:
+        response = redirect(url_for("login"), 303)
+        response.delete_cookie(self._cookie_name)
+        response.headers["Clear-Site-Data"] = '"cache"'  # the pictures
+        return response
 
     def _refusal(self, wrong: bool) -> ResponseReturnValue:
         return render_template("login.html", wrong=wrong), 401, {"WWW-Authenticate": "Bearer"}

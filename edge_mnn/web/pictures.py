@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -43,8 +43,8 @@ def draw_page(home: Home, id: int, plain: bool = False, rotate: int | None = Non
 
 
 def draw_file(home: Home, path: str, rotate: int) -> str:
-    with closing(open_pages(path, rotate=rotate)) as pages:  # type: ignore[type-var]
-        return whole_page(next(pages))
+    pages = open_pages(path, rotate=rotate)  # kept in a name: the file is open only as long as this lives
+    return whole_page(next(pages))
 
 
 def try_file(home: Home, path: str, source: str, form: str | None) -> dict[str, Any]:

@@ -74,10 +74,12 @@ async function refresh() {
 }
 
 async function poll() {
+  const began = performance.now();
   if (!document.hidden) {
     document.querySelector("#offline").hidden = await refresh().then(() => true, () => false);
   }
-  setTimeout(poll, POLL_MS);
+  // An open page should take only a small share of a slow or busy device.
+  setTimeout(poll, POLL_MS + Math.min(5 * (performance.now() - began), 10_000));
 }
 
 if (document.body.dataset.lastId) setTimeout(poll, POLL_MS);

@@ -6,6 +6,7 @@ const REST_MS = 500;
 const form = document.querySelector("#trial");
 const pad = document.querySelector("#pad");
 const pen = pad.getContext("2d");
+const noResult = document.querySelector("#result").cloneNode(true);
 let restTimer, lastPoint, lastSent;
 
 async function send(picture, formName, keep) {
@@ -17,8 +18,8 @@ async function send(picture, formName, keep) {
   if (keep) body.set("keep", "");
   document.querySelector("#result").setAttribute("aria-busy", "true");
   const worked = await visit(form.action, body);
-  document.querySelector("#result").removeAttribute("aria-busy");
-  if (!worked) document.querySelector("#keep")?.remove(); // it would keep another picture than the one shown
+  // After a fault, the reading of an earlier picture must not pass for this one's.
+  if (!worked && picture === lastSent[0]) document.querySelector("#result").replaceWith(noResult.cloneNode(true));
 }
 
 async function sendFile(file) {
@@ -36,6 +37,7 @@ function clear() {
   clearTimeout(restTimer);
   Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#1a1d29", lineWidth: 15, lineCap: "round" });
   pen.fillRect(0, 0, pad.width, pad.height);
+  document.querySelector("#hint").hidden = false;
 }
 
 function drawTo(event) {
@@ -50,6 +52,7 @@ function drawTo(event) {
 pad.addEventListener("pointerdown", (event) => {
   if (!event.isPrimary || event.button) return;
   clearTimeout(restTimer);
+  document.querySelector("#hint").hidden = true;
   pad.setPointerCapture(event.pointerId);
   drawTo(event);
 });

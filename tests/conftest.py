@@ -27,6 +27,7 @@ def home(tmp_path_factory, monkeypatch):
     """An empty home, which is also the default one, so that no test can touch a real one."""
     root = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("EDGE_MNN_HOME", str(root))
+    monkeypatch.setattr("edge_mnn.cli.modelling.NICENESS", 0)  # `train` in this process must not slow later tests
     return Home(root)
 
 

@@ -53,7 +53,8 @@ def learn_and_use(home: Home, folders: Sequence[Path], say: Warn) -> Lesson:
         return Lesson(trial, base.name, None, f"The new model was not kept: {objection}.")
     held_back = trial.held_back.after
     network.score = held_back.right / held_back.count
-    network.origin = f"{base.name}, adapted to {names_of(folders) or 'corrections'}; scored on {held_back.count:,} held-back pictures"
+    source = names_of(folders) or "corrections"
+    network.origin = f"{base.name}, adapted to {source}; scored on {held_back.count:,} held-back pictures"
     reason = place.keep(network)
     return Lesson(trial, base.name, network.name, reason)
 

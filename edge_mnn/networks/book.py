@@ -9,7 +9,7 @@ One step on inputs x and targets t, with s the sigmoid and * the product element
 """
 
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,7 @@ from edge_mnn.networks.network import Arrays, Floats, Network
 
 BLOCK = 32  # samples whose changes to `wih` are added at once
 MANY = 256  # samples from which it pays to look for pixels that none of them inks
+USUAL_RATE = 0.1
 STARTS = ("fan-in", "fan-out")
 
 
@@ -89,13 +90,16 @@ class NeuralNetwork(Network):
         return outputs.T
 
     def arrays(self) -> Arrays:
-        return {"wih": self.wih, "who": self.who, "lr": np.array(float(self.lr))}
+        return {"wih": self.wih, "who": self.who}
+
+    def header(self) -> dict[str, Any]:
+        return super().header() | {"lr": float(self.lr)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         network = cls.__new__(cls)
         network.wih, network.who = (np.array(arrays[name], np.float64, order="C") for name in ("wih", "who"))
-        network.lr = float(arrays.get("lr", 0.1))
+        network.lr = USUAL_RATE
         return network
 
 

@@ -24,13 +24,15 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
     """Open an .npz of bearable size. Damage that shows while it is read becomes one line."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        file = path.open("rb")
+    except OSError as error:
+        raise EdgeMnnError(f"{path} cannot be opened ({error.strerror}): check its path and permissions") from error
+    try:
+        with file, zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise EdgeMnnError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB: use a smaller model")
             yield archive
-    except FileNotFoundError as error:
-        raise EdgeMnnError(f"{path} does not exist: check the path") from error
-    except (*ZIP_ERRORS, ValueError) as error:
+    except (*ZIP_ERRORS, ValueError, OSError) as error:
         raise EdgeMnnError(
             f"{path} is damaged or is not a model file: copy it again, or give other weights to `edge-mnn import`"
         ) from error

@@ -26,6 +26,8 @@ def load_model(path: str | PathLike[str] | None = None) -> Network:
     try:
         network = network_class.from_arrays(read_arrays(path))
         network.calibration = Calibration(**{key: float(value) for key, value in header["calibration"].items()})
+        if "lr" in header:
+            network.lr = float(header["lr"])
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise EdgeMnnError(f"{path} lacks parts of a {kind} network: train or import it again") from error
     network.label = header["name"].rpartition("-")[0]

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from edge_mnn.networks.book import NeuralNetwork, book_targets
+from edge_mnn.networks.book import USUAL_RATE, NeuralNetwork, book_targets
 from edge_mnn.networks.conv import ConvNetwork
 from edge_mnn.networks.network import SIDE, Floats, Network
 from edge_mnn.records import EdgeMnnError
@@ -22,7 +22,6 @@ NEW, OLD = 24, 40  # samples of each kind in a batch
 NEW_STRENGTH, OLD_STRENGTH = 1.1, 1.7  # of their distortion
 LEAST_STEPS, MOST_STEPS = 100, 1500
 CONV_RATE = 0.0008
-BOOK_RATE = 0.1
 
 
 def require_adaptable(network: Network) -> None:
@@ -44,9 +43,9 @@ def adapt(base: Network, new: Digits, drawn: Digits, rng: np.random.Generator) -
     elif isinstance(network, NeuralNetwork):
         steps *= 2  # they cost less, and achieve less
         for step, (inputs, labels, before) in enumerate(islice(_batches(base, new, drawn, rng), steps)):
-            network.lr, order = BOOK_RATE * (1 - step / steps), rng.permutation(len(inputs))
+            network.lr, order = USUAL_RATE * (1 - step / steps), rng.permutation(len(inputs))
             network.train(inputs[order], np.vstack([book_targets(labels), before])[order])
-        network.lr = BOOK_RATE
+        network.lr = USUAL_RATE
     return network
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.book import NeuralNetwork, book_targets
+from edge_mnn.networks.book import USUAL_RATE, NeuralNetwork, book_targets
 from edge_mnn.networks.conv import ConvNetwork
 from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.training.digits import PIXELS, Digits, are_right
@@ -22,13 +22,14 @@ SMOOTHING = 0.05  # the share of each target that is spread over all classes
 SOFT_TARGETS = np.eye(NOT_A_DIGIT + 1, dtype=np.float32) * (1 - SMOOTHING) + SMOOTHING / (NOT_A_DIGIT + 1)
 DECAY = 0.05
 LAST_STRENGTH = 0.3  # of the distortion, which fades so that training ends on digits much like the real ones
+FULL_PASSES = 6  # over the set; a shorter run has no time to learn from the full distortion
 LEAST_STEPS = 50  # in an epoch of the conv network, which goes through a small set several times
 
 
 @dataclass(frozen=True)
 class BookRecipe:
     epochs: int = 5
-    rate: float = 0.1
+    rate: float = USUAL_RATE
     hidden: int = 200
     init: str = "fan-in"
 
@@ -87,9 +88,11 @@ Recipe = BookRecipe | ConvRecipe
 def conv_batches(digits: Digits, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
     """Shuffled and distorted batches of inputs (BATCH, 28, 28, 1) and labels (BATCH,)."""
     order = np.empty(0, np.intp)
+    passes = steps * BATCH / len(digits)
+    fading = min(1.0, passes / FULL_PASSES) * (1 - LAST_STRENGTH)
     for step in range(steps):
         while len(order) < BATCH:
             order = np.concatenate([order, rng.permutation(len(digits))])
         batch, order = digits[order[:BATCH]], order[BATCH:]
-        strength = 1 - (1 - LAST_STRENGTH) * (step / steps) ** 2
+        strength = LAST_STRENGTH + fading * (1 - (step / steps) ** 2)
         yield batch.distorted_inputs(rng, strength).reshape(BATCH, SIDE, SIDE, 1), batch.labels

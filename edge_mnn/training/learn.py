@@ -37,7 +37,7 @@ def learn(base: Network, examples: Sequence[Example], say: Callable[[str], objec
     cases, left_out = _cases(base, examples)
     say("Learning, and trying it on held-back examples.")
     rng = np.random.default_rng(SEED)
-    drawn = Digits.join([Digits.from_inputs(*draw_digits(800, rng)), _letters(120, rng)])
+    drawn = Digits.join([Digits.from_inputs(*draw_digits(600, rng)), _letters(80, rng)])
     general, letters = Digits.from_inputs(*draw_digits(400, rng)), _letters(120, rng)
 
     def without(held_back: set[_Case]) -> Network:

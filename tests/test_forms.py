@@ -1,11 +1,12 @@
 """Form files, lists of allowed values, and the rules that they set."""
 
 import json
+from pathlib import Path
 
 import pytest
 from pictures import written
 
-from edge_mnn.home.forms import form_names, load_form, save_region
+from edge_mnn.home.forms import AllowedTable, FieldTable, FormTable, form_names, load_form, save_region
 from edge_mnn.reading.numbers import Guess
 from edge_mnn.reading.rules import judge
 from edge_mnn.records import EdgeMnnError, Field, Form
@@ -192,3 +193,10 @@ def test_a_number_is_never_cut_padded_or_bent_to_fit(run, tmp_path):
     assert [reading["text"] for reading in readings] == numbers
     assert [reading["status"] for reading in readings] == ["ok", "unsure", "unsure", "unsure"]
     assert "9 digits, expected 8" in readings[1]["reason"]
+
+
+def test_the_docs_name_every_key_and_their_example_loads(form):
+    page = (Path(__file__).parents[1] / "docs/forms.md").read_text()
+    keys = [key for table in (FormTable, FieldTable, AllowedTable) for key in table.__annotations__]
+    assert [key for key in keys if f"`{key}`" not in page] == []
+    assert form(page.split("```toml")[1].split("```")[0]).fields[0].allowed == CLASS

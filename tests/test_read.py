@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,20 +111,13 @@ def test_heic_named_png_is_read_or_else_named_with_its_mend(run, tmp_path, monke
     assert "HEIC" in photo["reason"] and "convert" in photo["reason"] and ".[heic]" in photo["reason"]
 
 
-def test_training_and_then_reading_raise_no_warning(tmp_path):
-    written("3").save(tmp_path / "3.png")
-    program = """if True:
-        from edge_mnn import NeuralNetwork, load_model, read, to_inputs
-        network = NeuralNetwork(784, 20, 10, 0.3, seed=0)
-        for _ in range(30):
-            network.train(to_inputs("3.png"), [0.01] * 3 + [0.99] + [0.01] * 6)
-        network.save("mine.npz")
-        print(read("3.png", model=load_model("mine.npz"))[0].text)
-    """
-    result = subprocess.run(
-        [sys.executable, "-W", "error", "-c", program], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert (result.stdout, result.stderr) == ("3\n", "")
+def test_the_example_in_the_docs_trains_and_reads_without_a_warning(tmp_path):
+    written("3").save(tmp_path / "my_3.png")
+    on_paper(written("2048"), (900, 600), (520, 20)).save(tmp_path / "note.jpg")
+    example = (Path(__file__).parents[1] / "docs/library.md").read_text().split("```python")[1].split("```")[0]
+    command = [sys.executable, "-W", "error", "-c", f"import numpy; numpy.random.seed(0){example}"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("2048\n1 lot ok 2048\n3\n", "")
 
 
 def test_the_library_takes_paths_bytes_pictures_and_arrays(tmp_path):

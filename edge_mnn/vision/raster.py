@@ -140,7 +140,9 @@ class Jpeg:
     def part(self, region: Box, size: Size) -> Image.Image:
         left, top, right, bottom = (edge * side for edge, side in zip(region, self.size * 2, strict=True))
         shrink = max(right - left, bottom - top) / max(size)
-        step = max(self.finest, next((step for step in (8, 4, 2) if step <= shrink), 1))
+        # A phone's photo costs little more at a quarter than at an eighth, which often saves a second decoding.
+        steps = (4, 2) if 3000 < max(self.size) < 6000 else (8, 4, 2)
+        step = max(self.finest, next((step for step in steps if step <= shrink), 1))
         # Decoding again costs as much as the first time, so a draft that is nearly fine enough has to do.
         if self.draft is None or (step < self.step and self.step > 1.5 * shrink):
             self.draft = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ from PIL import Image
 
 Flatten = Callable[[Image.Image], Image.Image]
 Colour = tuple[int, int, int]
-Extrema = tuple[tuple[int, int], ...]
 
 # Ink differs from the paper in grey by at least this share of its largest difference in red, green or blue. Blue and
 # red pens and ruling do so as they are; yellow, orange and light green do not.
@@ -46,9 +45,8 @@ def to_grey(image: Image.Image) -> NDArray[np.uint8]:
         return np.asarray(image)
     grey = np.asarray(image.convert("L"))
     # Few pictures need more, and a quarter of the pixels is enough to tell.
-    coarse = image.reduce(2)
-    _, *chroma = cast(Extrema, coarse.convert("YCbCr").getextrema())
-    if all(high - low <= COLOUR_NOISE for low, high in chroma) or not _lacking(np.asarray(coarse))[0].any():
+    lacking, from_paper = _lacking(np.asarray(image.reduce(2)))
+    if not (2 * lacking > np.abs(from_paper)).any():
         return grey
     lacking, from_paper = _lacking(np.asarray(image))
     # Push the ink further the way it already leans, or it would pass through the paper's own grey.

@@ -2,11 +2,9 @@
 
 import shutil
 import sys
-from itertools import chain
 from pathlib import Path
 
 import exam
-import film
 import numpy as np
 import pypdfium2
 from PIL import Image
@@ -46,9 +44,6 @@ def make(data: Path, target: Path) -> None:
                 (target / digit).mkdir(parents=True)
                 for path in sorted(data.glob(f"scans-check/{digit}/*"))[:5]:
                     shutil.copy(path, target / digit)
-        case "still-scene":
-            studio = film.Studio(size=(1280, 960))
-            film.save(chain(studio.still(), studio.put(studio.write("358")), studio.still()), target)
 
 
 if __name__ == "__main__":

@@ -34,9 +34,8 @@ def _compare(bench: Bench, name: str, readers: list[str] = READERS, count: int =
         )
         each = [result["ms"] for result in results]
         times[reader] = mean(each)
-        click.echo(
-            f"    {reader:<13}{mean(each):8.2f} ms (median {median(each):7.2f}){run.megabytes:6.0f} MB{right:8.1%} of {len(paths)} right"
-        )
+        timing = f"{mean(each):8.2f} ms (median {median(each):7.2f})"
+        click.echo(f"    {reader:<13}{timing}{run.megabytes:6.0f} MB{right:8.1%} of {len(paths)} right")
     return times
 
 
@@ -123,20 +122,17 @@ def exam(bench: Bench) -> Iterator[Result]:
 
 
 def training(bench: Bench) -> Iterator[Result]:
-    """Training to 99% on MNIST: the fewest epochs that get us there, against PyTorch on as many."""
-
-    def train(python: object, trainer: str, epochs: int) -> tuple[float, float]:
-        run = bench.run(python, HERE / "training.py", trainer, bench.data / "mnist", epochs)
-        seconds, accuracy = map(float, run.output.split())
-        click.echo(f"  {trainer:<13}epochs: {epochs}{seconds:6.1f} s{run.megabytes:6.0f} MB{accuracy:8.2%} right")
-        return seconds, accuracy
-
-    for epochs in range(1, 6):
-        seconds, accuracy = train(sys.executable, "edge_mnn", epochs)
-        if accuracy >= 0.99:
-            yield as_fast("training to 99%", train(bench.peers_python, "pytorch", epochs)[0] / seconds, 2, "as PyTorch")
-            return
-    yield Result("training to 99%", "not reached in 5 epochs", "2 times", False)
+    """Training to 99% on MNIST, against PyTorch with the same network and recipe."""
+    results = []
+    for python, trainer in (sys.executable, "edge_mnn"), (bench.peers_python, "pytorch"):
+        run = bench.run(python, HERE / "training.py", trainer, bench.data / "mnist")
+        results.append(json.loads(run.output))
+        figures = "{seconds:6.1f} s, of which {loop_seconds:.1f} in the loop{accuracy:8.2%} right".format(**results[-1])
+        click.echo(f"  {trainer:<13}{figures}{run.megabytes:6.0f} MB")
+    ours, theirs = results
+    yield Result("training: accuracy", f"{ours['accuracy']:.2%}", "at least 99%", ours["accuracy"] >= 0.99)
+    for work, key in ("training to 99%, start to finish", "seconds"), ("training to 99%, loop alone", "loop_seconds"):
+        yield as_fast(work, theirs[key] / ours[key], 2, "as PyTorch")
 
 
 ROWS = [digit, number, photo, jpeg, cold, memory, cores, exam, training]

@@ -17,7 +17,7 @@ AS_DIGITS = {ord(letter): digit for digit, letters in LOOK_ALIKES.items() for le
 
 
 def ppocr(data: Path, detect: bool = False) -> Reader:
-    """PP-OCR's reader on the whole picture; or with its detection, and on the whole picture where that finds nothing."""
+    """PP-OCR's reader on the whole picture; with `detect`, only if its detection finds no text."""
     import cv2
     from rapidocr import RapidOCR
 

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from http.cookiejar import CookieJar
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
+import camera as camera_check
 import click
 import inbox
 import usage
@@ -55,10 +56,11 @@ def backlog(bench: Bench) -> Iterator[Result]:
 
 
 @contextmanager
-def _watching(bench: Bench) -> Iterator[tuple[Home, int]]:
+def _watching() -> Iterator[tuple[Home, int]]:
     """A service whose replay camera shows a card that it has recorded."""
     with inbox.new_home() as home, History(home) as history:
-        home.config.write_text(f'[camera]\nenabled = true\nreplay = "{bench.made("still-scene")}"\n[web]\nport = 0\n')
+        camera_check.elsewhere(camera_check.film_still, home)
+        camera_check.replay(home, 0, fps=5)
         with inbox.serving(home) as process:
             inbox.until(history.last_id, 120)
             yield home, process.pid
@@ -66,7 +68,7 @@ def _watching(bench: Bench) -> Iterator[tuple[Home, int]]:
 
 def camera(bench: Bench) -> Iterator[Result]:
     """The camera on a still scene. The frames are replayed, so libcamera's own work is not counted."""
-    with _watching(bench) as (_, pid):
+    with _watching() as (_, pid):
         time.sleep(2)
         share = 100 * usage.share_of_a_core(pid, 8)
         click.echo(f"  {share:.2f}% of a core, {usage.megabytes(pid):.0f} MB")
@@ -76,7 +78,7 @@ def camera(bench: Bench) -> Iterator[Result]:
 def together(bench: Bench) -> Iterator[Result]:
     """The memory of the service, the camera, the page and `learn` at once."""
     lesson = bench.made("one-writer")
-    with _watching(bench) as (home, service), ExitStack() as stack:
+    with _watching() as (home, service), ExitStack() as stack:
 
         def start(*arguments: object) -> subprocess.Popen[bytes]:
             command = [*OURS, *map(str, arguments), "--home", str(home.root)]
@@ -84,7 +86,7 @@ def together(bench: Bench) -> Iterator[Result]:
             stack.callback(process.terminate)
             return process
 
-        page = start("web")
+        page = start("web", "--port", 0)
         assert page.stderr
         page.stderr.readline()  # it is listening
         browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))

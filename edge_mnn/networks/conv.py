@@ -26,7 +26,7 @@ class ConvNetwork(Network):
         )
 
     @classmethod
-    def new(cls, rng: np.random.Generator, widths: Widths = (24, 48, 64, 128)) -> Self:
+    def new(cls, rng: "np.random.Generator", widths: Widths = (24, 48, 64, 128)) -> Self:
         network = cls(widths)
         network.layers.randomise(rng)
         return network

@@ -1,8 +1,9 @@
 """The layers that the conv, ink and line networks are built from. Pictures are (batch, height, width, channels)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Layer(ABC):
             parameter.value = arrays[f"p{index:02}"].astype(np.float32).reshape(parameter.value.shape)
             parameter.value.flags.writeable = False  # training works on a copy
 
-    def randomise(self, rng: np.random.Generator) -> None:
+    def randomise(self, rng: "np.random.Generator") -> None:
         """He's start: each weight matrix (fan in, fan out) keeps the signal's variance through a ReLU."""
         for parameter in self.parameters():
             shape = parameter.value.shape
@@ -107,14 +108,16 @@ class Conv(Layer):
             self.bias.gradient = np.ones(len(upstream), upstream.dtype) @ upstream
             if self.first:
                 return inputs[:0]
-            if patches.size == padded.size and self.stride == (1, 1):  # dense or 1x1: no two patches overlap
+            if self.kernel == padded.shape[1:3] or self.kernel == self.stride == (1, 1):  # the patches are the picture
                 return (upstream @ weights.T).reshape(padded.shape)[inside]
             downstream = np.zeros_like(padded)
             spread = self._windows(downstream)
-            for (row, column), tap in zip(
-                np.ndindex(self.kernel), weights.reshape(-1, channels, outputs.shape[1]), strict=True
-            ):
-                spread[:, :, :, row, column] += (upstream @ tap.T).reshape(*windows.shape[:3], channels)
+            # Within one stride the patches do not overlap, so those taps can go together.
+            taps, across = weights.reshape(*self.kernel, channels, -1), self.stride[1]
+            for row, column in product(range(self.kernel[0]), range(0, self.kernel[1], across)):
+                target = spread[:, :, :, row, column : column + across]
+                share = upstream @ taps[row, column : column + across].reshape(-1, taps.shape[-1]).T
+                target += share.reshape(target.shape)
             return downstream[inside]
 
         return outputs.reshape(*windows.shape[:3], weights.shape[1]), backward
@@ -128,6 +131,13 @@ class Chain(Layer):
 
     def parameters(self) -> list[Parameter]:
         return [parameter for layer in self.layers for parameter in layer.parameters()]
+
+    def walk(self) -> Iterator[Layer]:
+        """Every layer inside, however deep."""
+        for layer in self.layers:
+            yield layer
+            if isinstance(layer, Chain):
+                yield from layer.walk()
 
     def __call__(self, inputs: Floats) -> Floats:
         for layer in self.layers:  # not through `forward`, which keeps every layer's patches alive
@@ -149,7 +159,7 @@ class Chain(Layer):
 
 
 class Residual(Chain):
-    """Adds what its layers give to their inputs. They may give one pixel, which is then added everywhere."""
+    """Adds what its layers give to their inputs. They may give one row, column or pixel, which is added to all."""
 
     def __call__(self, inputs: Floats) -> Floats:
         return inputs + super().__call__(inputs)
@@ -158,7 +168,8 @@ class Residual(Chain):
         outputs, inner = super().forward(inputs)
 
         def backward(upstream: Floats) -> Floats:
-            return upstream + inner(upstream if outputs.shape == inputs.shape else upstream.sum((1, 2), keepdims=True))
+            spread = tuple(axis for axis in (1, 2) if outputs.shape[axis] < inputs.shape[axis])
+            return upstream + inner(upstream.sum(spread, keepdims=True) if spread else upstream)
 
         return inputs + outputs, backward
 
@@ -174,6 +185,21 @@ class GlobalMax(Layer):
             return winners * (upstream / winners.sum((1, 2), keepdims=True))
 
         return outputs, backward
+
+
+class Mean(Layer):
+    """The mean of each column (axis 1) or of each row (axis 2). The axis stays, with a length of 1."""
+
+    def __init__(self, axis: int) -> None:
+        self.axis = axis
+
+    def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
+        count = inputs.shape[self.axis]
+
+        def backward(upstream: Floats) -> Floats:
+            return np.broadcast_to(upstream / count, inputs.shape)
+
+        return inputs.sum(self.axis, keepdims=True) / count, backward
 
 
 class Unfold(Layer):

@@ -106,12 +106,16 @@ def digit_opinions(opinions: Floats) -> Floats:
 
 def _name_characters(signs: list[Sign], opinions: Floats, network: Network) -> None:
     merged = digit_opinions(opinions)
+    # Among digits, an odd shape is more often a digit than a letter. Its low chance still makes the number unsure.
+    letter_from = 0.97 if merged[:, NOT_A_DIGIT].mean() < 0.55 else 0.7
     weighed = weigh(network.query(np.array([sign.inputs for sign in signs])), merged, network.calibration)
     for sign, chances, opinion, (scrawl, printed) in zip(
         signs, weighed, merged, opinions[:, NOT_A_DIGIT:], strict=True
     ):
         sign.chances, digit = chances[:NOT_A_DIGIT], int(chances[:NOT_A_DIGIT].argmax())
-        if opinion[NOT_A_DIGIT] > 0.5 and (printed > 0.9 or chances[digit] < 0.5 or not network.calibration.line_vote):
+        if opinion[NOT_A_DIGIT] > letter_from and (
+            printed > 0.9 or chances[digit] < 0.5 or not network.calibration.line_vote
+        ):
             sign.text, sign.chance = PRINT_SIGN if printed > scrawl else SCRAWL_SIGN, float(opinion[NOT_A_DIGIT])
         else:
             # Where the line network has no vote, it still has a veto: it knows letters, and how digits touch.

@@ -1,6 +1,5 @@
 """Read the number in one part of a page, and say how far the reading can be trusted."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from math import prod
 
@@ -14,13 +13,13 @@ from edge_mnn.vision.digits import as_inputs, extent
 from edge_mnn.vision.ink import TRACE, Indices
 from edge_mnn.vision.lines import find_lines
 from edge_mnn.vision.page import Page
+from edge_mnn.vision.paper import ink_tones
 from edge_mnn.vision.strips import straighten
 from edge_mnn.vision.views import View, Viewer
 
 MIN_CONFIDENCE = 0.9
 SETTLED = 0.97  # a first look that is this sure needs no second
 DETAILS = (0.7, 1.5)  # the sizes of the further looks
-CLEARLY = 0.35  # the lightness, either way, beyond which only one tone is tried as ink
 FEED_ERROR = 0.03  # of a page's short side, or 6 mm of A4: how far outside its region a number is followed
 SMALL_PRINT = 0.45  # of the main line's height
 MOST_PIECES = 3000  # of ink; more is a scene or a page of prose
@@ -36,31 +35,47 @@ class Guess:
     chances: Floats = field(default_factory=lambda: np.empty((0, NOT_A_DIGIT)))  # (digits in the text, 10)
 
 
+NO_INK = Guess()
+
+
 def read_number(page: Page, network: Network, region: Box = WHOLE_PAGE, digits_only: bool = False) -> Guess:
     """Look once, and if that does not settle it, at other sizes too. The looks then vote by their confidence."""
     viewer = Viewer(page, _widened(region, page))
-    guesses = []
-    for view in _views(viewer):
-        guesses.append(_read_view(view, network, region, viewer.box, digits_only))
-        first = guesses[0]
-        if (first.text and first.confidence >= SETTLED and not first.doubt) or not len(view.ink.numbers) + len(
-            guesses
-        ) - 1:
-            return first
-    votes = [guess.confidence if guess.text else 0.3 * guess.confidence for guess in guesses]
-    support = [
-        sum(vote for vote, other in zip(votes, guesses, strict=True) if other.text == guess.text) for guess in guesses
-    ]
-    _, _, best = max(zip(support, votes, range(len(guesses)), strict=True))
-    agreeing = [guess for guess in guesses if guess.text == guesses[best].text]
+
+    def look(light_ink: bool, detail: float = 1.0) -> Guess:
+        return _read_view(viewer.view(light_ink, detail), network, region, viewer.box, digits_only)
+
+    light_ink, *others = ink_tones(viewer.overview)
+    first = look(light_ink)
+    if others and _strength(first) < SETTLED and _strength(other := look(others[0])) > max(0.7, _strength(first) + 0.3):
+        first, light_ink = other, others[0]
+    if _strength(first) >= SETTLED or first is NO_INK:
+        return first
+    return _vote([first, *(look(light_ink, detail) for detail in DETAILS)])
+
+
+def _strength(guess: Guess) -> float:
+    return guess.confidence * (0.0 if not guess.text else 0.9 if guess.doubt else 1.0)
+
+
+def _vote(guesses: list[Guess]) -> Guess:
+    def support(guess: Guess) -> tuple[float, float]:
+        total = sum(other.confidence for other in guesses if other.text == guess.text)
+        return total if guess.text else 0.3 * total, _strength(
+            guess
+        )  # a bad look loses a number more easily than it finds one
+
+    best = max(guesses, key=support)
+    agreeing = [guess for guess in guesses if guess.text == best.text]
     doubts = [guess.doubt for guess in agreeing if guess.doubt]
     confidence = sum(guess.confidence for guess in agreeing) / len(guesses)
-    return replace(guesses[best], confidence=confidence, doubt=doubts[0] if 2 * len(doubts) >= len(agreeing) else None)
+    return replace(best, confidence=confidence, doubt=doubts[0] if 2 * len(doubts) >= len(agreeing) else None)
 
 
 def digit_inputs(page: Page) -> Floats | None:
     """The (784,) inputs of the one character on a page, or None if there is no ink."""
-    ink = next(_views(Viewer(page, WHOLE_PAGE))).ink
+    viewer = Viewer(page, WHOLE_PAGE)
+    ink = viewer.view(ink_tones(viewer.overview)[0]).ink
     if not (lines := find_lines(ink)):
         return None
     strip = straighten(ink, max(lines, key=lambda line: ink.masses[line].sum()))
@@ -70,19 +85,6 @@ def digit_inputs(page: Page) -> Floats | None:
 def _widened(region: Box, page: Page) -> Box:
     across, down = (FEED_ERROR * min(page.size) / side for side in page.size)
     return max(region[0] - across, 0), max(region[1] - down, 0), min(region[2] + across, 1), min(region[3] + down, 1)
-
-
-def _views(viewer: Viewer) -> Iterator[View]:
-    lightness = viewer.lightness()
-    light_ink = lightness > 0
-    view = viewer.view(light_ink)
-    if abs(lightness) < CLEARLY:
-        other = viewer.view(not light_ink)
-        if other.ink.masses.sum() / other.ink.labels.size > view.ink.masses.sum() / view.ink.labels.size:
-            view, light_ink = other, not light_ink
-    yield view
-    for detail in DETAILS:
-        yield viewer.view(light_ink, detail)
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ def _read_view(view: View, network: Network, region: Box, searched: Box, digits_
         inside = max(_inside(box, region) for box in view.on_page(boxes))
         return _Candidate(spelling, strip.height, view.ink.masses[pieces].sum(), inside > 0.5 and not cut.all())
 
+    if not len(view.ink.numbers):
+        return NO_INK
     if len(view.ink.numbers) > MOST_PIECES:
         return Guess(confidence=0.5)
     candidates = [read(pieces) for pieces in find_lines(view.ink)]

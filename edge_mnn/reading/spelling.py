@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import prod
-from statistics import median
 
 from edge_mnn.reading.characters import FRAME, PRINT_SIGN, SCRAWL_SIGN, Line, Sign
 from edge_mnn.vision.strips import BAND
@@ -62,7 +61,7 @@ def _split(signs: list[Sign], parts: Callable[[Sign, Sign], bool]) -> list[list[
 def _space_between(signs: list[Sign]) -> Callable[[Sign, Sign], bool]:
     """Digits in boxes stand far apart too, but evenly: a space is a step much longer than the line's others."""
     steps = sorted(b.middle - a.middle for a, b in pairwise(signs) if a.text.isdigit() and b.text.isdigit())
-    usual = median(steps[:-1]) if len(steps) > 1 else FAR_APART
+    usual = steps[(len(steps) - 1) // 2] if len(steps) > 1 else FAR_APART
 
     def parts(before: Sign, after: Sign) -> bool:
         gap = after.start - before.end

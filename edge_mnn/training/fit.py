@@ -25,9 +25,18 @@ def cross_entropy(logits: Floats, targets: NDArray[Any]) -> tuple[float, Floats]
 
 
 def fit(
-    layers: Layer, batches: Iterable[Batch], loss: Loss, steps: int, rate: float, decay: float = 0.02
+    layers: Layer,
+    batches: Iterable[Batch],
+    loss: Loss,
+    steps: int,
+    rate: float,
+    decay: float = 0.02,
+    muon: bool = False,
 ) -> Iterator[float]:
-    """Train `layers` on the first `steps` batches, and yield the loss of each. `rate` is the peak."""
+    """Train `layers` on the first `steps` batches, and yield the loss of each. `rate` is the peak.
+
+    With `muon`, the inner layers' weights move by Muon's steps, which cost more and take a deep network further.
+    """
     parameters = layers.parameters()
     # One flat vector, of which each parameter is a view, makes Adam a few long operations instead of many short ones.
     values = np.concatenate([parameter.value.ravel() for parameter in parameters])
@@ -35,6 +44,7 @@ def fit(
     for parameter, part in zip(parameters, np.split(values, ends[:-1]), strict=True):
         parameter.value = part.reshape(parameter.value.shape)
     mean, square, gradient, scratch = np.zeros((4, len(values)), values.dtype)
+    inner = [(slice(end - p.value.size, end), p.value.shape) for p, end in zip(parameters, ends, strict=True)][2:-2:2]
 
     for step, (inputs, targets) in zip(range(1, steps + 1), batches, strict=False):
         outputs, backward = layers.forward(inputs)
@@ -54,6 +64,24 @@ def fit(
         scratch += 1e-7
         np.divide(mean, scratch, out=scratch)
         scratch *= rate_now * correction
+        for part, shape in inner if muon else ():
+            direction = _orthogonal((gradient[part] + MOMENTUM * mean[part]).reshape(shape))
+            scratch[part] = direction.ravel() * (rate_now * 0.2 * max(shape) ** 0.5)  # as long as one of Adam's
         values *= 1 - rate_now * decay
         values -= scratch
         yield error
+
+
+def _orthogonal(matrix: Floats) -> Floats:
+    """The matrix with all its singular values brought near 1, by Newton and Schulz's iteration."""
+    if len(matrix) < matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    gram = matrix.T @ matrix
+    scale = float(np.linalg.norm(gram)) + 1e-30
+    gram /= scale
+    # Only the small square matrices are iterated; the tall one is multiplied once, at the end.
+    identity = product = np.eye(len(gram), dtype=gram.dtype)
+    for _ in range(4):
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram
+        product, gram = product @ factor, factor @ gram @ factor
+    return matrix @ (product / scale**0.5)

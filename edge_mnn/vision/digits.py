@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from edge_mnn.networks.network import SIDE, Floats, scale_pixels
-from edge_mnn.vision.ink import CONNECTED, TRACE, Indices
+from edge_mnn.vision.ink import TRACE
+from edge_mnn.vision.morphology import Indices, label_pieces
 from edge_mnn.vision.strips import BAND, stroke_width
 
 NOBODY = -1
@@ -21,8 +21,8 @@ def share_out(ink: Floats, characters: Sequence[float], marks: Sequence[float]) 
 
     Characters count from 0, and marks go on from there. Paper and ink far from them all is NOBODY's.
     """
-    labels, count = ndimage.label(ink > TRACE, CONNECTED)
-    width = ink.shape[1]
+    labels, boxes = label_pieces(ink > TRACE)
+    count, width = len(boxes), ink.shape[1]
     cells = labels * np.intp(width) + np.arange(width)
     profiles = np.bincount(cells.ravel(), ink.ravel(), (count + 1) * width).reshape(-1, width)[1:]
     centres = np.array(characters)
@@ -30,15 +30,11 @@ def share_out(ink: Floats, characters: Sequence[float], marks: Sequence[float]) 
     claims = near > 0.45 * near.max(axis=0, initial=0) + 1e-6
 
     owners = np.full((count + 1, width), NOBODY)
-    for piece, (rows, columns) in enumerate(ndimage.find_objects(labels)):
+    for piece, (left, top, right, bottom) in enumerate(boxes.tolist()):
         claimants = np.flatnonzero(claims[piece]).tolist()
-        to_marks = [abs((columns.start + columns.stop) / 2 - mark) for mark in marks]
-        is_small = rows.stop - rows.start < 0.6 * BAND
-        if (
-            is_small
-            and not claimants
-            and min(to_marks, default=np.inf) < 0.1 * BAND + (columns.stop - columns.start) / 2
-        ):
+        to_marks = [abs((left + right) / 2 - mark) for mark in marks]
+        is_small = bottom - top < 0.6 * BAND
+        if is_small and not claimants and min(to_marks, default=np.inf) < 0.1 * BAND + (right - left) / 2:
             owners[piece + 1] = len(characters) + to_marks.index(min(to_marks))
         elif claimants:
             owners[piece + 1] = claimants[0]
@@ -46,7 +42,7 @@ def share_out(ink: Floats, characters: Sequence[float], marks: Sequence[float]) 
                 owners[piece + 1, _cut(profiles[piece], centres[before], centres[after]) :] = after
         elif len(characters):
             # A loose stroke, such as the bar of a 5, mostly trails off to the right of its digit.
-            distances = np.abs(centres - (0.75 * columns.start + 0.25 * columns.stop))
+            distances = np.abs(centres - (0.75 * left + 0.25 * right))
             if distances.min() < 0.55 * BAND:
                 owners[piece + 1] = distances.argmin()
     return owners.take(cells)

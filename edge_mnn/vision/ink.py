@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from edge_mnn.networks.ink import shipped_segmenter
 from edge_mnn.networks.layers import Layer
 from edge_mnn.networks.network import Floats
+from edge_mnn.vision.morphology import Indices, label_pieces
 from edge_mnn.vision.paper import Grey, features
 
-Indices = NDArray[np.intp]
-
-CONNECTED = np.ones((3, 3), bool)
 TRACE = 0.2  # the chance of ink from which a pixel joins its neighbours into a piece
 SURE = 0.6  # the chance that some pixel of a piece must reach
 BAND_PIXELS, OVERLAP = 150_000, 64  # a large picture is segmented in overlapping bands, to bound the memory
@@ -46,13 +43,11 @@ def find_ink(grey: Grey, segmenter: Layer | None = None) -> Ink:
     odds = _segment(segmenter or shipped_segmenter(), inputs)[: grey.shape[0], : grey.shape[1]]
     chance = 0.5 + 0.5 * np.tanh(0.5 * odds)
     traced = chance > TRACE
-    labels, count = ndimage.label(traced, CONNECTED)
+    labels, boxes = label_pieces(traced)
     owners, chances = labels[traced], chance[traced]
-    masses = np.bincount(owners, chances**2, count + 1)
-    numbers = np.flatnonzero(np.bincount(owners[chances > SURE], minlength=count + 1))
-    slices = ndimage.find_objects(labels)
-    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in (slices[number - 1] for number in numbers)]
-    return Ink(chance, darkness, labels, numbers, np.array(boxes, float).reshape(-1, 4), masses[numbers])
+    masses = np.bincount(owners, chances**2)
+    numbers = np.flatnonzero(np.bincount(owners[chances > SURE]))
+    return Ink(chance, darkness, labels, numbers, boxes[numbers - 1].astype(float), masses[numbers])
 
 
 def _segment(segmenter: Layer, inputs: Floats) -> Floats:

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
-from scipy import ndimage
 
 from edge_mnn.networks.ink import CHANNELS, MULTIPLE
 from edge_mnn.networks.network import Floats
+from edge_mnn.vision.morphology import maximum_filter, minimum_filter
 
 Grey = NDArray[np.uint8]
 
@@ -15,7 +15,14 @@ GLOOM = 12  # added to every level, so that noise in deep shadow does not look l
 FAINTEST = 0.04  # darkness below this is never stretched to look like a full stroke
 
 
-def ink_lightness(grey: Grey) -> float:
+def ink_tones(grey: Grey) -> list[bool]:
+    """Whether the ink is lighter than its ground: the likelier answer, and the other too if it is not clear."""
+    lightness = _lightness(grey)
+    light = lightness > 0.45  # not 0: dark ink is the rule, and a white sheet on a dark desk stands out too
+    return [light] if lightness < -0.25 or lightness > 0.9 else [light, not light]
+
+
+def _lightness(grey: Grey) -> float:
     """From -1, when all that stands out of the ground is darker than it, to 1, when all is lighter.
 
     Edges of shadows and of the page stand out both ways, and so cancel.
@@ -34,7 +41,7 @@ def features(grey: Grey) -> tuple[Floats, Floats]:
     """
     height, width = grey.shape
     cells = np.asarray(Image.fromarray(grey).reduce(CELL))
-    closed = Image.fromarray(ndimage.minimum_filter(ndimage.maximum_filter(cells, WINDOW), WINDOW))
+    closed = Image.fromarray(minimum_filter(maximum_filter(cells, WINDOW), WINDOW))
     box = (0, 0, width / CELL, height / CELL)
     paper = np.add(np.asarray(closed.resize((width, height), Image.Resampling.BILINEAR, box)), GLOOM, dtype=np.float32)
     darkness = (paper - GLOOM - grey) / paper

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from edge_mnn.networks.line import HEIGHT, MULTIPLE
 from edge_mnn.networks.network import Floats
 from edge_mnn.vision.ink import Indices, Ink
+from edge_mnn.vision.morphology import maximum_filter
 
 FINE = 2  # a strip is kept at twice the size that the line network sees, to cut the digits from
 BAND = 21 * FINE  # the height that the writing is given
@@ -66,7 +66,7 @@ def straighten(ink: Ink, pieces: Indices) -> Strip:
     pen = float((darkness * own).sum() / own.sum()) * 1.3 + 0.005
     planes = [own, np.minimum(darkness / pen, 1.5)]
     if (growth := round(THINNEST * height - stroke_width(own))) > 0:
-        planes = [ndimage.maximum_filter(plane, growth + 1) for plane in planes]
+        planes = [maximum_filter(plane, growth + 1) for plane in planes]
     fine_ink, fine_darkness = (_warp(plane, to_window, width, round(1 / zoom)) for plane in planes)
     return Strip(fine_ink, fine_darkness, to_window + np.array([[0, 0, left], [0, 0, top]]), height)
 

@@ -1,6 +1,7 @@
 """Look at a page twice: coarsely, to find the writing, and then closely, if the writing is small."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -10,9 +11,9 @@ from edge_mnn.records import Box
 from edge_mnn.vision.ink import Ink, find_ink
 from edge_mnn.vision.lines import MAJOR
 from edge_mnn.vision.page import Page
-from edge_mnn.vision.paper import Grey, ink_lightness
+from edge_mnn.vision.paper import Grey
 
-OVERVIEW_PIXELS = 34_000
+OVERVIEW_PIXELS = 18_000
 SHORTEST_SIDE = 56  # a smaller picture is enlarged
 LEGIBLE, COMFORTABLE = 22, 34  # pixels: writing below the first height is looked at again at the second
 MOST_PIXELS, MOST_ENLARGED = 1_600_000, 3.5
@@ -37,13 +38,14 @@ class Viewer:
     page: Page
     box: Box
 
-    def lightness(self) -> float:
-        return ink_lightness(self._grey(self.box, self._overview_scale()))
+    @cached_property
+    def overview(self) -> Grey:
+        return self._grey(self.box, self._overview_scale())
 
     def view(self, light_ink: bool, detail: float = 1.0) -> View:
         """The ink, at a size that can be read. With another `detail` it is seen that many times as large."""
         scale = min(self._overview_scale() * detail, self._largest_scale(self.box))
-        view = self._look(self.box, scale, light_ink)
+        view = self._look(self.box, scale, light_ink, self.overview if detail == 1 else None)
         if not len(view.ink.numbers) and scale < 0.5 and detail == 1:  # perhaps there is writing too small to show
             scale = min(3 * scale, 1)
             view = self._look(self.box, scale, light_ink)
@@ -84,6 +86,6 @@ class Viewer:
             grey = np.asarray(Image.fromarray(grey).resize((width, height), Image.Resampling.BICUBIC))
         return grey
 
-    def _look(self, box: Box, scale: float, light_ink: bool) -> View:
-        grey = self._grey(box, scale)
+    def _look(self, box: Box, scale: float, light_ink: bool, grey: Grey | None = None) -> View:
+        grey = self._grey(box, scale) if grey is None else grey
         return View(box, find_ink(255 - grey if light_ink else grey))

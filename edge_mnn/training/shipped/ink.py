@@ -12,15 +12,15 @@ from edge_mnn.vision.paper import features
 
 # The shapes of pictures, and how many of each make a batch.
 SHAPES = [
-    ((128, 128), 6),
-    ((128, 128), 6),
-    ((96, 96), 10),
-    ((64, 64), 20),
-    ((56, 168), 10),
+    ((128, 128), 5),
+    ((160, 120), 4),
+    ((112, 152), 5),
+    ((96, 96), 9),
+    ((64, 64), 18),
+    ((56, 168), 9),
     ((96, 224), 4),
-    ((208, 176), 3),
 ]
-INK_WEIGHT = 2.0  # a lost stroke does more harm than a kept speck
+INK_WEIGHT = 3.0  # a lost stroke does more harm than a kept speck
 
 
 def make_batch(rng: np.random.Generator, alphabet: Alphabet) -> Batch:

@@ -67,17 +67,19 @@ def _main_strip(scene: Scene, segmenter: Layer) -> Strip | None:
     return straighten(ink, line) if hits[line].sum() > 0.7 * len(places) and strays < 0.3 else None
 
 
-def cut_digits(sample: Sample, strip: Strip) -> Digits:
-    """The sample's characters as the digit network will be shown them."""
+def cut_digits(sample: Sample, strip: Strip) -> tuple[Digits, Floats]:
+    """The sample's characters as the digit network will be shown them, and the x of each in the strip."""
     is_mark = sample.classes >= POINT
-    owners = share_out(strip.ink, FINE * sample.middles[~is_mark], FINE * sample.middles[is_mark])
-    inputs, labels = [], []
+    middles = FINE * sample.middles[~is_mark]
+    owners = share_out(strip.ink, middles.tolist(), (FINE * sample.middles[is_mark]).tolist())
+    inputs, labels, places = [], [], []
     for index, kind in enumerate(sample.classes[~is_mark]):
         own = owners == index
         if own.sum() > 30 and kind <= SCRAWL:
             inputs.append(as_inputs((strip.ink * own)[extent(own)]))
             labels.append(min(kind, NOT_A_DIGIT))
-    return Digits.from_inputs(inputs, labels)
+            places.append(middles[index])
+    return Digits.from_inputs(inputs, labels), np.array(places)
 
 
 def allowed_classes(sample: Sample, middles: Floats, frames: int) -> NDArray[np.bool_]:

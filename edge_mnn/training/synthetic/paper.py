@@ -39,7 +39,7 @@ def ruling(rng: np.random.Generator, shape: Shape, height: float, pen: float, ti
     tilt += rng.normal(0, 0.05)
     pitch = max(3.5, height * spread(rng, 0.15, 1.9))
     width = min(pen * spread(rng, 0.35, 1.3), pitch / 4)
-    strength = spread(rng, 0.15, 1.1)
+    strength = spread(rng, 0.15, 0.95)
     every = int(rng.choice([1, 1, 4, 5]))  # a heavier line, as in exercise books
     heavy = min(1.5, strength * rng.uniform(1.3, 3))
     bend, dashed = rng.choice([0, 1, 3]) * rng.random(), rng.random() < 0.2

@@ -41,7 +41,7 @@ class Pose:
 def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None = None) -> Scene:
     """A picture of `shape` with writing of any size; or, with no shape, one line at a size for reading."""
     count = 1 if rng.random() < (0.5 if shape and shape[1] < 2 * shape[0] else 0.3) else int(rng.integers(2, 8))
-    pen = spread(rng, 0.012, 0.16) if count == 1 else spread(rng, 0.035, 0.15)
+    pen = spread(rng, 0.012, 0.16) if count == 1 else spread(rng, 0.04, 0.16)
     boxed = rng.random() < (0.17 if shape else 0.08)
     writing = _write(rng, alphabet, count, pen, boxed)
     pose, shape = _pose(rng, writing, shape)
@@ -75,8 +75,10 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     else:
         # Faint ink in deep shadow is lost to anyone, and a close crop holds little of a shadow.
         level *= (paper.light(rng, shape) * rng.uniform(0.5, 1.05)) ** min(1, 0.3 + 1.5 * darkness, min(shape) / 90)
-    if rng.random() < (0.2 if min(shape) > 60 else 0.07):
+    if rng.random() < (0.4 if blank else 0.2 if min(shape) > 60 else 0.07):
         sheet, desk = paper.surroundings(rng, shape, np.concatenate([glyph.places[0] for glyph in main]), tilt)
+        if blank and rng.random() < 0.4:  # nothing but the desk
+            sheet[:] = 0
         level, ink = level * sheet + desk * level.max() * (1 - sheet), ink * sheet
     grey = _photograph(rng, level, height, darkness * float(level.mean()), clean)
     return Scene(grey, ink, *_visible([] if blank else main, writing.classes, shape))
@@ -116,7 +118,7 @@ def _pose(rng: np.random.Generator, writing: Writing, shape: Shape | None) -> tu
         shape = (int((size[0] + margins[0]) * height) + 2, int((size[1] + margins[1]) * height) + 2)
     else:
         largest = float((np.array(shape) / size).min())
-        height = spread(rng, min(max(9, largest / 7), largest), largest)
+        height = spread(rng, min(max(7, largest / rng.choice([3, 10])), largest), largest)
     top, left = (np.array(shape) - size * height) * rng.beta(2, 2, 2) + 0.05 * height
     if len(writing.glyphs) > 1 and rng.random() < 0.05:  # the frame cuts a character
         left = (

@@ -71,6 +71,8 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
     """A point, comma, dash, `=` or apostrophe, for a pen that is `pen` heights wide."""
     if character == ".":
         where = 1j * (rng.normal(0.93, 0.07) if rng.random() < 0.85 else rng.uniform(0.5, 0.9))
+        if rng.random() < 0.45:  # the pen barely touched the paper
+            return stroke(where, where + pen * rng.uniform(0.55, 1.6) * np.exp(1j * rng.uniform(0, np.pi)))
         turns = np.exp(1j * np.linspace(0, 6, 7)) * rng.uniform(0.3, 0.5) * max(pen, rng.uniform(0.02, 0.09))
         dab = turns.real * rng.uniform(1, 2.2) + 1j * turns.imag
         return stroke(*(where + dab * np.exp(1j * rng.uniform(0, np.pi))))
@@ -78,7 +80,7 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
         start = 1j * (rng.uniform(0.72, 1.0) if character == "," else rng.uniform(-0.3, -0.05))
         run = rng.uniform(0.18, 0.5 if character == "," else 0.3) * (1j - rng.uniform(-0.1, 0.6))
         return curve(start, start + run / 2 + rng.uniform(-0.02, 0.09), start + run)
-    start, run = 1j * rng.normal(0.53, 0.11), rng.uniform(0.25, 0.75) * (1 + 1j * rng.normal(-0.03, 0.1))
+    start, run = 1j * rng.normal(0.53, 0.11), rng.uniform(0.2, 0.75) * (1 + 1j * rng.normal(-0.03, 0.1))
     dash = curve(start, start + run / 2 + 1j * rng.normal(0, 0.03), start + run)
     return together(dash, dash.moved(dash.places * 0.9 + 1j * rng.uniform(0.22, 0.32))) if character == "=" else dash
 
@@ -91,6 +93,8 @@ def make_up_text(rng: np.random.Generator, count: int) -> str:
     for index in range(1, count):
         if rng.random() < 0.06:
             text[index] = text[index - 1]
+    if count > 1 and rng.random() < 0.15:  # as in real amounts
+        text[0] = "1"
     if count > 2 and rng.random() < 0.25:
         zeros = rng.integers(2, min(count, 5))
         text[-zeros:] = "0" * zeros
@@ -109,20 +113,21 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
     writing = Writing(pitch=rng.uniform(0.85, 1.6) if boxed else 0.0)
     solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.13
     stretch = float(np.exp(rng.normal(0.0, 0.22)))
-    slant = rng.normal(0.03, 0.1 if boxed or len(text) == 1 else 0.22)
+    slant = rng.normal(0.0, 0.13) if boxed or len(text) == 1 else rng.normal(0.08, 0.24)
     spacing = (
         rng.choice([rng.uniform(-0.06, 0.1), rng.uniform(0.08, 0.3), rng.uniform(0.3, 1.1)], p=[0.4, 0.45, 0.15])
         + pen / 2
     )
     nestle, unrest = rng.uniform(0.2, 1), rng.uniform(0.3, 1.3)
-    zero_size = rng.uniform(0.45, 0.9) if rng.random() < 0.35 and len(text) > 1 else 1.0
+    zero_size = rng.uniform(0.38, 0.9) if rng.random() < 0.35 and len(text) > 1 else 1.0
     zero_top = rng.choice([0.1, 0.6, 1.0]) * (1 - zero_size)
+    zero_flatness, joins_below = rng.uniform(0.2, 0.9), rng.random() < 0.25
     tails = rng.uniform(1.1, 1.5) if rng.random() < 0.3 else 1.0
     joined = not boxed and not solid and rng.random() < 0.3
     drift = 0.0
     for index, character in enumerate(text):
         if character in ".,-='":
-            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(0.02, 0.2) + max(spacing, 0) * rng.random()
+            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.03, 0.18) + max(spacing, 0) * rng.random()
             writing.add(
                 _bend(mark(character, rng, pen), rng, 1, slant, 1, drift, 0),
                 POINT if character in ".," else DASH,
@@ -143,19 +148,19 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
             glyph, kind = alphabet.digit(character, rng, solid), int(character)
         narrow = 1.0
         if character == "0" and zero_size < 1:
-            size, top, narrow = size * zero_size, drift + zero_top, zero_size**-0.6
+            size, top, narrow = size * zero_size, drift + zero_top, zero_size**-zero_flatness
         elif character in "3479" and rng.random() < 0.7:
             size, narrow = size * tails, tails**-0.8
         glyph = _bend(glyph, rng, stretch * narrow, slant, size, top, 0.025 * unrest)
         after_mark = index > 0 and text[index - 1] in ".,-='"
         gap = (
-            pen + rng.uniform(0.02, 0.25)
+            pen + rng.uniform(-0.03, 0.22)
             if after_mark
             else spacing + rng.normal(0, 0.05) + (rng.random() < 0.05) * rng.uniform(0, 0.8)
         )
         writing.add(glyph, kind, rng.normal(0, 0.08) if boxed else gap, nestle * (0.5 if after_mark else 1))
         if joined and index and not after_mark and spacing < 0.4:
-            _join(writing, text[index - 1], rng)
+            _join(writing, text[index - 1], joins_below, rng)
     return writing
 
 
@@ -197,12 +202,12 @@ def _cross_out(glyph: Glyph, rng: np.random.Generator) -> Glyph:
     return together(glyph, stroke(*(sides * width + 1j * along if rng.random() < 0.6 else along * width + 1j * sides)))
 
 
-def _join(writing: Writing, previous: str, rng: np.random.Generator) -> None:
+def _join(writing: Writing, previous: str, below: bool, rng: np.random.Generator) -> None:
     """Keep the pen down from the digit before the last to the last: from the top of a 0 or 5, or the foot of a 2."""
     if rng.random() > {"0": 0.85, "5": 0.6, "2": 0.4, "8": 0.4, "6": 0.25, "4": 0.25}.get(previous, 0.04):
         return
     before, after = (glyph.places[0] for glyph in writing.glyphs[-2:])
-    lean = -1.5 if previous in "058" else 0.5 if previous == "2" else 0
+    lean = 0.8 if previous == "2" or (below and previous == "0") else -1.5 if previous in "058" else 0
     start = before[np.argmax(before.real + lean * before.imag)]
     end = after[np.argmin(after.real * 0.3 + after.imag) if lean < 0 else np.argmin(np.abs(after - start))]
     writing.joins.append(curve(start, (start + end) / 2 + 1j * rng.normal(0.03, 0.05), end))

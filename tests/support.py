@@ -1,11 +1,14 @@
 """Helpers for tests that run the command or the service as a real process."""
 
+import io
 import os
 import signal
 import subprocess
 import sys
 import time
+from functools import cache
 
+from edge_mnn.disk import write_whole
 from edge_mnn.home.client import NotRunningError, ask
 from edge_mnn.home.history import History
 
@@ -69,3 +72,22 @@ class Service:
             rows = list(history.readings())
         assert len(rows) >= at_least, self.output
         return rows
+
+    def drop(self, name, content):
+        """Move a finished file into the inbox, and return its path there."""
+        path = self.home.inbox / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, content)
+        return path
+
+
+@cache
+def picture(text, kind="PNG", pages=1):
+    """The bytes of a file that shows this text."""
+    import numpy as np
+
+    from edge_mnn.training.drawn import draw_picture
+
+    page, file = draw_picture(text, np.random.default_rng(3)), io.BytesIO()
+    page.save(file, kind, **({"save_all": True, "append_images": [page] * (pages - 1)} if pages > 1 else {}))
+    return file.getvalue()

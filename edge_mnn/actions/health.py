@@ -112,11 +112,16 @@ def camera_trouble(camera: CameraSettings) -> str | None:
         return "no picamera2: run `sudo apt install python3-picamera2`, and make the venv with --system-site-packages"
     if _is_from_the_system("picamera2") and not _is_from_the_system("numpy"):
         return "a numpy from pip hides the system's, which picamera2 needs: run `pip uninstall numpy` in this venv"
-    devices = list(DEVICES.glob("video*"))
-    if not devices:
-        return "no camera was found: check its cable, and that `rpicam-hello --list-cameras` shows it"
-    if not any(os.access(device, os.R_OK | os.W_OK) for device in devices):
-        return "you may not use the camera: run `sudo usermod -aG video $USER`, and log in again"
+    if not any(DEVICES.glob("video*")):
+        return "no camera was found: check its cable, and that `rpicam-hello --list-cameras` lists it"
+    return device_trouble()
+
+
+def device_trouble() -> str | None:
+    """libcamera lists no camera that it may not open, so a wrong group looks like a missing camera."""
+    for device in sorted(DEVICES.glob("media*")):
+        if not os.access(device, os.R_OK | os.W_OK):
+            return f"this user may not open {device}: add the user to the group video, with `sudo adduser USER video`"
     return None
 
 

@@ -111,7 +111,7 @@ def _camera(home: Home) -> Iterator[Camera]:
 
 def _show(home: Home, answer: dict[str, Any], as_json: bool) -> None:
     from edge_mnn.actions.export import json_line
-    from edge_mnn.cli.log import _line as entry_line
+    from edge_mnn.cli.log import entry_line
     from edge_mnn.home.history import History
 
     with History(home) as history:

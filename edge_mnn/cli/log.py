@@ -96,7 +96,9 @@ def command(
         else:
             if follow or history.newest(wanted, limit=1):
                 sys.stdout.write(HEADING)
-            _print(history, wanted, NEWEST if limit is None else limit, follow, lambda entries: map(_line, entries))
+            _print(
+                history, wanted, NEWEST if limit is None else limit, follow, lambda entries: map(entry_line, entries)
+            )
 
 
 def _print(
@@ -122,7 +124,7 @@ def _print(
         return  # the usual way to stop following
 
 
-def _line(entry: "Entry") -> str:
+def entry_line(entry: "Entry") -> str:
     status, text, note = entry.status, entry.text, entry.reason
     if entry.correction is not None:
         status, text, note = "corrected", entry.correction, f'read as "{entry.text}", {entry.status}'

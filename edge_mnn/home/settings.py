@@ -1,5 +1,6 @@
 """config.toml: one dataclass for each section, one field for each key. docs/settings.md explains them."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -87,7 +88,8 @@ def load_settings(home: Home) -> Settings:
         return Settings()
     except OSError as error:
         raise EdgeMnnError(f"cannot read {home.config}: {error.strerror}; check its owner and mode") from error
-    inbox, archive = settings.inbox_folder(home).resolve(), home.archive.resolve()
-    if archive.is_relative_to(inbox) or inbox.is_relative_to(archive):
-        raise EdgeMnnError(f"{home.config}: inbox.path overlaps the archive, {archive}: choose a folder apart from it")
+    inbox = Path(os.path.realpath(settings.inbox_folder(home)))
+    for own in map(Path.resolve, (home.archive, home.models, home.forms)):
+        if own.is_relative_to(inbox) or inbox.is_relative_to(own):
+            raise EdgeMnnError(f"{home.config}: inbox.path overlaps {own}: choose a folder apart from it")
     return settings

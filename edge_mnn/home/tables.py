@@ -41,14 +41,19 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     return difflib.get_close_matches(word.lower(), list(valid), n=1, cutoff=0)[0]
 
 
-def from_table(kind: type[Table], table: dict[str, Any], file: Path, prefix: str = "") -> Table:
-    """Fill a dataclass from a table of `file`. A relative path counts from the file's folder."""
+def from_table(kind: type[Table], table: dict[str, Any], file: Path, prefix: str = "", whole: Any = None) -> Table:
+    """Fill a dataclass from a table of `file`, all of which is a `whole`. Relative paths count from its folder."""
+    whole = whole or kind
     fields = _fields(kind)
     values = {}
     for key, value in table.items():
         if key not in fields:
-            raise EdgeMnnError(f"{file}: unknown key {prefix + key!r}; did you mean {_meant(key, kind, prefix)!r}?")
+            meant = _in_other_section(key, whole) or prefix + nearest(key, fields)
+            raise EdgeMnnError(f"{file}: unknown key {prefix + key!r}; did you mean {meant!r}?")
         name, field = prefix + key, fields[key]
+        if isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
+            values[key] = from_table(field.type, _convert(value, dict, file, name), file, f"{name}.", whole)
+            continue
         values[key] = _convert(value, field.type, file, name)
         least, most = field.metadata.get("range", (-math.inf, math.inf))
         choices = field.metadata.get("choices")
@@ -64,19 +69,17 @@ def _fields(kind: Any) -> dict[str, dataclasses.Field[Any]]:
     return {field.name: field for field in dataclasses.fields(kind)}
 
 
-def _meant(key: str, kind: Any, prefix: str) -> str:
-    """The nearest key of this table, or a key of this very name whose [section] line was left out."""
-    for name, field in _fields(kind).items():
+def _in_other_section(key: str, whole: Any) -> str | None:
+    """Where a key belongs whose [section] line was left out."""
+    for name, field in _fields(whole).items():
         if dataclasses.is_dataclass(field.type) and key in _fields(field.type):
-            return f"{prefix}{name}.{key}"
-    return prefix + nearest(key, _fields(kind))
+            return f"{name}.{key}"
+    return None
 
 
 def _convert(value: Any, wanted: Any, file: Path, name: str) -> Any:
     if isinstance(wanted, UnionType):  # TOML has no null: None is only ever the default
         (wanted,) = set(get_args(wanted)) - {NoneType}
-    if isinstance(wanted, type) and dataclasses.is_dataclass(wanted):
-        return from_table(wanted, _convert(value, dict, file, name), file, f"{name}.")
     if get_origin(wanted) is tuple:
         parts = get_args(wanted)
         if not isinstance(value, list) or len(value) != len(parts):

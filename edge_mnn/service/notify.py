@@ -7,15 +7,17 @@ from contextlib import suppress
 from edge_mnn.text import printable
 
 
-def notify(**states: object) -> None:
-    """For example `notify(READY=1)`."""
+def notify(**states: object) -> bool:
+    """For example `notify(READY=1)`. Returns False if systemd was too busy to take it."""
     address = os.environ.get("NOTIFY_SOCKET")
     if not address:
-        return
+        return True
     message = "\n".join(f"{name}={printable(str(value))}" for name, value in states.items())
     with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-        channel.settimeout(1)
+        channel.settimeout(0.2)
         channel.sendto(message.encode(), "\0" + address[1:] if address.startswith("@") else address)
+        return True
+    return False
 
 
 def watchdog_seconds() -> float | None:

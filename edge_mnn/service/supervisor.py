@@ -6,7 +6,7 @@ import select
 import signal
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 from edge_mnn import __version__
@@ -25,6 +25,7 @@ from edge_mnn.service.notify import notify, watchdog_seconds
 from edge_mnn.service.system import Bell, lock_folder
 
 TICK_SECONDS = 1.0
+STOP_SECONDS = 1.2
 LOG_AT_ONCE = 2000
 PRUNE_SHARE = 0.01  # of the time, at most, goes to looking for pictures to prune
 
@@ -62,7 +63,7 @@ class Supervisor:
         self._watchdog = watchdog_seconds()
         self._tick_seconds = min(TICK_SECONDS, self._watchdog / 4) if self._watchdog else TICK_SECONDS
         self._next_tick = self._next_prune = 0.0
-        self._status_line = ""
+        self._status_line = self._told_systemd = ""
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -71,18 +72,16 @@ class Supervisor:
         signal.set_wakeup_fd(self._bell.button, warn_on_full_buffer=False)
         for folder in (self._home.forms, self._home.archive, self._home.models):
             folder.mkdir(exist_ok=True)
-        with ExitStack() as running:
-            running.callback(self._finish)
-            control = ControlSocket(self._home, self._answer)
-            running.callback(control.close)
-            running.callback(self._mqtt.stop)
+        control = ControlSocket(self._home, self._answer)
+        try:
             self._configure_mqtt(self._settings)  # before the first reading, since a new set-up starts from now
-            running.callback(self._camera.stop)
             self._camera.configure(self._settings)
-            running.callback(self._inbox.stop)
             self._inbox.start()
             self._loop(control)
+        finally:
             notify(STOPPING=1)
+            control.close()
+            self._stop()
 
     def problems(self) -> list[str]:
         """What keeps pictures from being read just now, each as a line with its mend."""
@@ -121,10 +120,9 @@ class Supervisor:
         line = next(iter(self.problems()), f"Watching {folder} with the model {model}")
         if not self._status_line:
             log.info("edge-mnn %s is ready, with the model %s: drop pictures into %s", __version__, model, folder)
-            notify(READY=1, STATUS=line)
-        elif line != self._status_line:
-            notify(STATUS=line)
         self._status_line = line
+        if line != self._told_systemd and notify(**{} if self._told_systemd else {"READY": 1}, STATUS=line):
+            self._told_systemd = line
 
     def _log_new_entries(self) -> None:
         """Logging from the history covers the rows that a command or the page adds, too."""
@@ -139,7 +137,7 @@ class Supervisor:
                 self._bell.ring()
 
     def _prune(self) -> None:
-        began, removed = time.monotonic(), 0
+        began, removed = time.thread_time(), 0
         try:
             removed = prune(self._history, self._settings.archive)
             self._troubles.clear("pruning")
@@ -147,7 +145,7 @@ class Supervisor:
             self._troubles.report("pruning", f"cannot prune the archive: {error}; check who owns its folders")
         if removed:
             log.info("pictures removed from the archive, to keep to its limits: %d", removed)
-        self._next_prune = 0 if removed else began + (time.monotonic() - began) / PRUNE_SHARE
+        self._next_prune = 0 if removed else time.monotonic() + (time.thread_time() - began) / PRUNE_SHARE
 
     def _answer(self, request: Message) -> Message:
         match request.get("command"):
@@ -221,7 +219,15 @@ class Supervisor:
             return found.st_ino, found.st_mtime_ns
         return None
 
-    def _finish(self) -> None:
+    def _stop(self) -> None:
+        """What the workers cannot finish in a moment is taken up by the next start."""
+        deadline = time.monotonic() + STOP_SECONDS
+        stops = (self._inbox.stop, self._camera.stop, self._mqtt.stop)
+        threads = [threading.Thread(target=stop, daemon=True) for stop in stops]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
         self._log_new_entries()
         with suppress(EdgeMnnError):
             self._history.run("PRAGMA busy_timeout = 100")  # nothing may hold up a stop

@@ -4,6 +4,7 @@ import ctypes
 import errno
 import fcntl
 import os
+import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,6 +50,19 @@ def lock_folder(folder: Path) -> int | None:
         if error.errno not in (errno.EBADF, errno.ENOLCK, errno.ENOTSUP):  # network mounts may have no such locks
             raise
     return descriptor
+
+
+def reserve_folder(folder: Path) -> socket.socket | None:
+    """Like `lock_folder`, but it leaves the folder closed, so that its disk can be unmounted. Nothing listens on it."""
+    found, token = folder.stat(), socket.socket(socket.AF_UNIX)
+    try:
+        token.bind(f"\0edge-mnn/{found.st_dev}/{found.st_ino}")
+    except OSError as error:
+        token.close()
+        if error.errno != errno.EADDRINUSE:
+            raise
+        return None
+    return token
 
 
 def has_writer(descriptor: int) -> bool | None:

@@ -60,10 +60,10 @@ class Events:
                 yield self._folders[watch] / name
 
 
-def silent_devices() -> set[int]:
+def silent_devices(mounts: Path = Path("/proc/self/mountinfo")) -> set[int]:
     """The devices of the mounts that give no events."""
     devices = set()
-    for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
+    for line in mounts.read_bytes().splitlines():
         kind = line.partition(b" - ")[2].split()[0].partition(b".")[0].decode()
         if kind in SILENT_KINDS:
             devices.add(os.makedev(*map(int, line.split()[2].split(b":"))))

@@ -4,6 +4,7 @@ import errno
 import logging
 import math
 import os
+import socket
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -15,9 +16,10 @@ from edge_mnn.home.forms import form_names
 from edge_mnn.home.inbox import inbox_trouble, list_files
 from edge_mnn.home.paths import Home
 from edge_mnn.home.settings import InboxSettings
+from edge_mnn.service.access import ask_for_access
 from edge_mnn.service.inbox.events import Events, silent_devices
 from edge_mnn.service.journal import Troubles
-from edge_mnn.service.system import lock_folder
+from edge_mnn.service.system import reserve_folder
 
 SORTED_AT_ONCE = 5000  # files; sorting a larger backlog as a whole would let memory grow with it
 ABSENT_SECONDS = 0.5  # between looks for an inbox that is not there
@@ -35,10 +37,11 @@ class Folder:
         self.reshaped = False  # a folder was made, moved or given other rights; for the caller to reset
         self._news: deque[Path] = deque()
         self._listing: Iterator[Path] | None = None
-        self._lock: int | None = None
+        self._lock: socket.socket | None = None
         self._silent: set[int] = set()
         self._unwatched = False
-        self._unreadable: list[str] = []
+        self._unreadable: set[str] = set()  # in this listing
+        self._unreadable_before: set[str] = set()
         self._cost = 0.0
         self.configure(settings)
 
@@ -94,7 +97,7 @@ class Folder:
         self._troubles.clear("inbox")
         self._silent, self._cost = silent_devices(), 0.0
         self._next_listing = math.inf
-        self._unreadable.clear()
+        self._unreadable_before, self._unreadable = self._unreadable, set()
         self._listing = self._oldest_first()
 
     def _end_listing(self) -> None:
@@ -121,7 +124,7 @@ class Folder:
             if trouble := inbox_trouble(self.path, self._settings.keep):
                 return trouble
             if not self._settings.keep:
-                self._lock = lock_folder(self.path)
+                self._lock = reserve_folder(self.path)
                 if self._lock is None:
                     return f"another service takes files from {self.path}: give each its own inbox.path"
         except OSError as error:
@@ -143,7 +146,7 @@ class Folder:
 
     def _unlock(self) -> None:
         if self._lock is not None:
-            os.close(self._lock)
+            self._lock.close()
             self._lock = None
 
     def _oldest_first(self) -> Iterator[Path]:
@@ -166,7 +169,9 @@ class Folder:
                 log.warning("no events from the inbox, so it is polled: raise the sysctl limits in fs.inotify")
 
     def _cannot_list(self, folder: Path, error: OSError) -> None:
-        self._unreadable.append(f"cannot look into {folder}: {error.strerror}; mend its owner and mode")
+        self._unreadable.add(line := f"cannot look into {folder}: {error.strerror}; run `chmod -R a+rwX` on it")
+        if line not in self._unreadable_before and isinstance(error, PermissionError):
+            ask_for_access()
 
 
 def _modified(path: str) -> int:

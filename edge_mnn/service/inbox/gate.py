@@ -11,6 +11,7 @@ from pathlib import Path
 
 from edge_mnn.home.inbox import CLAIM, Stamp
 from edge_mnn.home.settings import InboxSettings
+from edge_mnn.service.access import ask_for_access
 from edge_mnn.service.inbox.looks import Look, look_at
 from edge_mnn.vision.formats import kind_by_name
 
@@ -89,7 +90,7 @@ class Gate:
         except BlockingIOError:  # a file server holds it for a client
             self._wait(path, Waiting(stamp, time.monotonic()), time.monotonic() + 1)
         except OSError as error:
-            self.leave(path, stamp, f"the service cannot read it ({error.strerror}); mend its owner and mode")
+            self.leave(path, stamp, f"the service cannot read it ({error.strerror}); run `chmod a+rw` on it", error)
         return None
 
     def wait_for_rest(self, path: Path, stamp: Stamp, since: float) -> None:
@@ -99,9 +100,11 @@ class Gate:
     def look_again(self, path: Path, stamp: Stamp) -> None:
         self._wait(path, Waiting(stamp, time.monotonic()), time.monotonic())
 
-    def leave(self, path: Path, stamp: Stamp, reason: str) -> None:
+    def leave(self, path: Path, stamp: Stamp, reason: str, cause: OSError | None = None) -> None:
         """Let a file stay where it is, and say so once."""
         if path not in self.left or self.left[path].reason != reason:
+            if isinstance(cause, PermissionError):
+                ask_for_access()
             if len(self.left) < LOGGED_LEFT:
                 log.warning("%s stays in the inbox: %s", path, reason)
             elif len(self.left) == LOGGED_LEFT:

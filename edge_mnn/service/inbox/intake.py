@@ -112,6 +112,8 @@ class Intake:
 
     def _resume(self, job: Job) -> Job | None:
         """Go on with a claim that an earlier run left."""
+        if any(other.claim == job.claim for other in self.open_jobs.values()):
+            return None  # its folder was copied or moved during the work; the next listing settles it
         if not self._history.has_claim(job.claim):
             return job
         claims.release(job)
@@ -191,11 +193,11 @@ class Intake:
         self._leave(job, f"the service cannot read it ({error}); copy it in again")
 
     def _cannot_take(self, job: Job, error: OSError) -> None:
-        mend = "set inbox.keep = true" if error.errno == errno.EROFS else "let the service write to its folder"
-        self._leave(job, f"the service may not take it ({error.strerror}); {mend}")
+        mend = "set inbox.keep = true" if error.errno == errno.EROFS else "run `chmod a+rwx` on its folder"
+        self._leave(job, f"the service may not take it ({error.strerror}); {mend}", error)
 
-    def _leave(self, job: Job, reason: str) -> None:
+    def _leave(self, job: Job, reason: str, cause: OSError | None = None) -> None:
         try:
-            self._gate.leave(job.location, Stamp.of(job.location.lstat()), reason)
+            self._gate.leave(job.location, Stamp.of(job.location.lstat()), reason, cause)
         except OSError:
             return  # it has gone

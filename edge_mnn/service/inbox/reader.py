@@ -29,6 +29,7 @@ class Reader:
 
     def __init__(self, model: Model, page_seconds: float, troubles: Troubles) -> None:
         self.model, self.page_seconds, self._troubles = model, page_seconds, troubles
+        self._wanted = model
         self.jobs: deque[Job] = deque()
         self.channel: socket.socket | None = None
         self.unsent = bytearray()
@@ -38,7 +39,7 @@ class Reader:
         self._received = b""
         self._offered: deque[Model] = deque()  # models that the child has yet to answer for
         self._form: Form | None = None
-        self._started = self._weary = False
+        self._started = self._weary = self._doubts_model = False
         self._silence = self._next_start = self._pause = 0.0
         self._last_turn = time.monotonic()
 
@@ -50,10 +51,14 @@ class Reader:
 
     def use(self, model: Model) -> None:
         """Read the jobs that come from now on with this model, if it loads."""
-        if self.channel:
+        self._wanted = model
+        if not self.channel:
+            self._offered.clear()
+            self.model, self._next_start = model, 0
+        elif self._offered or model != self.model:
             self._offer(model)
         else:
-            self.model, self._next_start = model, 0
+            self._troubles.clear("reader")
 
     def turn(self) -> list[Job]:
         """Exchange messages with the child, and return the jobs that are finished."""
@@ -144,10 +149,11 @@ class Reader:
                 self.model, self._pause = self._offered.popleft(), 0
                 self._started = self.tried = self._weary = True
                 self.broken = False
-                self._troubles.clear("reader")
+                self._doubts_model &= bool(self._offered)
+                if self.model == self._wanted:
+                    self._troubles.clear("reader")
             case {"refused": reason} if self._started:
-                self._offered.popleft()
-                self._troubles.report("reader", f"{reason} (the model {self.model.name} stays in use)")
+                self._refuse(reason)
             case {"refused": reason}:
                 self._cannot_start(reason)
             case {"grown": True} if not self.jobs:
@@ -160,6 +166,11 @@ class Reader:
             self._cannot_start("the reader died while starting: see the lines above, or install edge-mnn again")
             return []
         log.warning("the reader %s, and is started again", "hung" if hung else f"died (exit code {code})")
+        if self._offered:  # a new child loads models first, which will show whether one is the cause
+            if self._doubts_model:
+                self._refuse(f"the model {self._offered[0].name} makes the reader crash: import it again")
+            self._doubts_model = not self._doubts_model
+            return []
         if not self.jobs:
             return []
         job = self.jobs[0]
@@ -174,6 +185,10 @@ class Reader:
         else:
             return []
         return [self.jobs.popleft()]
+
+    def _refuse(self, reason: str) -> None:
+        self._offered.popleft()
+        self._troubles.report("reader", f"{reason} (the model {self.model.name} stays in use)")
 
     def _cannot_start(self, reason: str) -> None:
         self.stop()

@@ -26,7 +26,6 @@ GROUP_SECONDS = 0.25  # in a backlog, readings wait so long for others to share 
 BUSY_JOBS, BUSY_SECONDS = 32, 0.02  # while the reader has so many jobs, its answers are collected only so often
 RETRY_SECONDS = 2.0
 BEAT_SECONDS = 0.5
-STOP_SECONDS = 0.8
 SHOWN_LEFT = 20
 
 
@@ -71,11 +70,11 @@ class InboxWorker:
         adopted.wait(30)
 
     def stop(self) -> None:
-        """Whatever cannot be finished in a moment is taken up by the next start."""
+        """Record what has been read, and put the other files back. It is safe not to wait for this."""
         self._stopping = True
         self._bell.ring()
         if self.alive:
-            self._thread.join(STOP_SECONDS)
+            self._thread.join()
 
     def status(self) -> dict[str, Any]:
         left = self._gate.left.copy()

@@ -1,0 +1,58 @@
+"""Takes files through the real steps of the claim, prints each step that touches the disk, and can die before one.
+
+Usage: claim_steps.py HOME DIE_BEFORE NAME...
+"""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from edge_mnn.home.history import History
+from edge_mnn.home.paths import Home
+from edge_mnn.home.settings import Settings
+from edge_mnn.records import Reading, Status
+from edge_mnn.service.inbox import claims
+from edge_mnn.service.inbox.gate import Gate
+from edge_mnn.service.inbox.intake import Intake
+from edge_mnn.service.journal import Troubles
+
+home, die_before, names = Home(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[3:]
+steps = 0
+
+
+def step(what, path=home.root):
+    global steps
+    steps += 1
+    if steps == die_before:
+        os.kill(os.getpid(), signal.SIGKILL)
+    print(what, Path(path).relative_to(home.root), flush=True)
+
+
+def announce(owner, name, path_of=lambda path, *rest, **options: path):
+    real = getattr(owner, name)
+
+    def announced(*arguments, **options):
+        step(name, path_of(*arguments, **options))
+        return real(*arguments, **options)
+
+    setattr(owner, name, announced)
+
+
+history = History(home)
+assert history.value("PRAGMA synchronous") == 2, "a commit must be synced"
+history._connection.set_trace_callback(lambda sql: sql in ("BEGIN IMMEDIATE", "COMMIT") and step(sql.split()[0]))
+for name in ("rename", "mkdir", "utime", "unlink"):
+    announce(os, name)
+announce(os, "fsync", lambda descriptor: Path(f"/proc/self/fd/{descriptor}").readlink())
+announce(claims, "sync_filesystem")
+claims.CHUNK = 600
+
+settings = Settings()
+intake = Intake(history, settings, Gate(settings.inbox, lambda device: False), Troubles(), lambda: step("write"))
+jobs = intake.begin([home.inbox / name for name in names])
+step("read")
+for job in jobs:
+    job.readings = [Reading(job.source, text="7", status=Status.OK)]
+intake.finish(jobs)
+step("done")

@@ -33,12 +33,15 @@ class AllowedTable:
     column: str | None = None
 
 
+NO_LIST = AllowedTable()
+
+
 @dataclass(frozen=True)
 class FieldTable:
     region: Box = WHOLE_PAGE
     length: tuple[int, int] | None = setting(None, least=1)
     digits_only: bool = False
-    allowed: AllowedTable | None = None
+    allowed: AllowedTable = NO_LIST
     min_confidence: float | None = setting(None, least=0, most=1)
     min: float | None = None
     max: float | None = None
@@ -137,7 +140,7 @@ def _field(path: Path, name: str, keys: Any) -> Field:
     _check_rules(field, place)
     if listed is not None:
         return replace(field, allowed=allowed_in_list(listed, field, f"{place}.allowed"))
-    if table.allowed is None:
+    if "allowed" not in keys:
         return field
     if table.allowed.file is None:
         raise EdgeMnnError(f'{place}.allowed names no file: write {{ file = "class.csv", column = "Student no" }}')

@@ -46,7 +46,7 @@ def to_grey(image: Image.Image) -> NDArray[np.uint8]:
     grey = np.asarray(image.convert("L"))
     # Few pictures need more, and a quarter of the pixels is enough to tell.
     lacking, from_paper = _lacking(np.asarray(image.reduce(2)))
-    if not (2 * lacking > np.abs(from_paper)).any():
+    if not (lacking > np.abs(from_paper)).any():
         return grey
     lacking, from_paper = _lacking(np.asarray(image))
     # Push the ink further the way it already leans, or it would pass through the paper's own grey.

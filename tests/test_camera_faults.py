@@ -14,6 +14,7 @@ from film import Studio
 from PIL import Image
 from support import wait_for
 
+from edge_mnn.actions import health
 from edge_mnn.home.history import History
 from edge_mnn.home.settings import CameraSettings, Settings
 from edge_mnn.records import EdgeMnnError
@@ -139,17 +140,15 @@ def test_status_names_a_numpy_clash_while_the_inbox_goes_on(service, home, run, 
 
 
 @pytest.mark.parametrize("fault", ["missing", "missing-in-0.3.31"])
-def test_a_missing_camera_is_named(camera, fault):
+def test_a_missing_camera_is_told_from_a_wrong_group(camera, fault, tmp_path, monkeypatch):
     camera.plan(fault)
-    with pytest.raises(EdgeMnnError, match=r"no camera number 1 was found|group video"):
-        sources.open_source(CameraSettings(number=1))
-
-
-def test_a_camera_that_the_user_may_not_open_is_a_wrong_group(tmp_path, monkeypatch):
+    monkeypatch.setattr(health, "DEVICES", tmp_path)
     (tmp_path / "media0").touch()
-    assert "no camera" in sources.why_no_camera(0, tmp_path)
-    monkeypatch.setattr(sources.os, "access", lambda *_: False)  # root may open anything
-    assert "group video" in sources.why_no_camera(0, tmp_path)
+    with pytest.raises(EdgeMnnError, match="no camera number 1 was found"):
+        sources.open_source(CameraSettings(number=1))
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may open anything
+    with pytest.raises(EdgeMnnError, match="group video"):
+        sources.open_source(CameraSettings())
 
 
 @pytest.mark.parametrize("layout", ["YUV420", "YUYV", "UYVY", "MJPEG"])

@@ -23,7 +23,7 @@ class Studio:
     """A table, a light and a camera. Each action yields the frames that show it."""
 
     def __init__(
-        self, seed: int = 0, size: tuple[int, int] = (640, 480), table: int = 180, grain: float = 5, noise: float = 3
+        self, seed: int = 0, size: tuple[int, int] = (640, 480), table: int = 110, grain: float = 5, noise: float = 3
     ) -> None:
         self.rng, self.size, self.noise = np.random.default_rng(seed), size, noise
         wood = ndimage.gaussian_filter(self.rng.normal(size=size[::-1]), (2, 40))
@@ -32,6 +32,7 @@ class Studio:
         self.card: Image.Image | None = None
         self.place, self.angle = (0.5, 0.5), 0.0
         self.light, self.count = 1.0, 0
+        self.staged: object = None  # what `scene` was drawn from
 
     def write(self, text: str) -> Image.Image:
         width, height = self.size
@@ -43,16 +44,10 @@ class Studio:
 
     def frame(self, hand: Point | None = None, blur: float = 0, shadow: float | None = None) -> NDArray[np.uint8]:
         width, height = self.size
-        scene = self.table.copy()
-        if self.card:
-            card = self.card.convert("LA").rotate(self.angle, Image.Resampling.BILINEAR, expand=True)
-            corner = round(self.place[0] * width - card.width / 2), round(self.place[1] * height - card.height / 2)
-            scene.paste(card.getchannel("L"), corner, card.getchannel("A"))
-        if hand:
-            self._draw_hand(scene, hand)
+        if self.staged != (staging := (self.card, self.place, self.angle, hand, blur)):
+            self.staged, self.scene = staging, self._scene(hand, blur)
         self.count += 1
-        light = np.float32(self.light * (0.9 + 0.2 * np.sin(self.count / 90)))
-        pixels = np.asarray(scene.filter(ImageFilter.GaussianBlur(0.6 + blur)), np.float32) * light
+        pixels = self.scene * np.float32(self.light * (0.9 + 0.2 * np.sin(self.count / 90)))
         if shadow is not None:
             pixels *= 1 - 0.4 / (1 + np.exp((np.abs(np.linspace(0, 1, width) - shadow) - 0.2) * 60)).astype(np.float32)
         top, left = self.rng.integers(64, size=2)
@@ -105,6 +100,16 @@ class Studio:
     def night(self, frames: int = 40) -> Frames:
         for self.light in [*np.geomspace(1, 0.01, frames), *[0.01] * REST, *np.geomspace(0.01, 1, frames)]:
             yield self.frame()
+
+    def _scene(self, hand: Point | None, blur: float) -> NDArray[np.float32]:
+        scene = self.table.copy()
+        if self.card:
+            card = self.card.convert("LA").rotate(self.angle, Image.Resampling.BILINEAR, expand=True)
+            left, top = np.multiply(self.place, self.size) - np.divide(card.size, 2)
+            scene.paste(card.getchannel("L"), (round(left), round(top)), card.getchannel("A"))
+        if hand:
+            self._draw_hand(scene, hand)
+        return np.asarray(scene.filter(ImageFilter.GaussianBlur(0.6 + blur)), np.float32)
 
     def _draw_hand(self, scene: Image.Image, tip: Point) -> None:
         x, y, unit = tip[0] * scene.width, tip[1] * scene.height, scene.width / 22

@@ -42,7 +42,7 @@ class Cards:
         """Whether a scene at rest is a card that has no record yet. Notes it if the card was taken away."""
         if self.find(sight):
             return False
-        like_table = self.table is not None and not differ(self.table, sight.thumbnail)
+        like_table = self._like_table(sight)
         if sight.boxes and (sight.sure or (not like_table and Writing(sight.view, sight.boxes).has_strokes())):
             return True
         if like_table or not self.recorded or not self._covers(sight, self.recorded[0].sight):
@@ -51,6 +51,10 @@ class Cards:
         else:
             self.between = sight.thumbnail
         return False
+
+    def is_familiar(self, sight: Sight) -> bool:
+        """Whether this is plainly the table or a recorded card, so that no second frame need be read."""
+        return (not sight.boxes and self._like_table(sight)) or self.find(sight) is not None
 
     def find(self, sight: Sight) -> Card | None:
         """The recorded card that is still in view."""
@@ -78,6 +82,9 @@ class Cards:
         earlier = [] if sight.sure else self.recorded[:1] + self.recorded[1:][2 - MOST_CARDS :]
         self._set([*earlier, Card(sight, arrival)])
 
+    def _like_table(self, sight: Sight) -> bool:
+        return self.table is not None and not differ(self.table, sight.thumbnail)
+
     def _covers(self, sight: Sight, card: Sight) -> bool:
         return card.view.shape == sight.view.shape and Comparison(card.view, sight.view, card.boxes).has_new_outline()
 
@@ -99,6 +106,8 @@ def _in_place(card: Sight, now: Sight) -> bool:
     if card.view.shape != now.view.shape:
         return False
     comparison = Comparison(card.view, now.view, card.boxes)
+    if now.boxes and not now.sure and comparison.hidden(now.boxes):
+        return True
     surely_another = card.sure and now.sure and any(now.texts) and card.texts != now.texts
     return comparison.partly_covered() or (comparison.in_place() and not surely_another)
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import ndimage
+from PIL import Image
 
 from edge_mnn.records import Box
 from edge_mnn.service.camera.motion import View
+from edge_mnn.vision.morphology import maximum_filter, minimum_filter
 
 FAINTEST = 0.03  # log of how much darker than its paper a faint pencil is, after blurring
 SAME_DIGIT = 0.7  # correlation of a digit's ink with what is in its place now
@@ -37,9 +39,10 @@ class Writing:
 
     def _split(self, view: View) -> tuple[View, View]:
         """The ink, and the paper without it, as logarithms: a shadow then changes only the paper."""
-        shade = self.sign * np.log(ndimage.gaussian_filter(view, 0.7) + 8)
-        paper = ndimage.grey_closing(shade, max(5, self.height // 4) | 1)
-        return ndimage.gaussian_filter(paper - shade, max(0.7, self.height / 40)), paper
+        shade = self.sign * np.log(_blurred(view, 0.7) + 8)
+        widest_pen = max(5, self.height // 4) | 1
+        paper = minimum_filter(maximum_filter(shade, widest_pen), widest_pen)
+        return _blurred(paper - shade, max(0.7, self.height / 40)), paper
 
 
 class Comparison(Writing):
@@ -55,7 +58,7 @@ class Comparison(Writing):
 
     def partly_covered(self) -> bool:
         """Some ink is gone, but only where something else than the paper is to be seen."""
-        old, new = self.ink[self.whole], ndimage.maximum_filter(self.new_ink, 3)[self.whole]
+        old, new = self.ink[self.whole], maximum_filter(self.new_ink, 3)[self.whole]
         strokes = old > 0.5 * np.percentile(old, 99)
         kept = (new > 0.4 * old)[strokes]
         if not kept.any() or kept.mean() > 0.95:
@@ -77,7 +80,7 @@ class Comparison(Writing):
         spectrum = np.fft.rfft2(new - new.mean()).conj()
 
         def match(degrees: float) -> float:
-            turned = ndimage.rotate(old, degrees, reshape=False, order=1)
+            turned = np.asarray(Image.fromarray(old).rotate(degrees, Image.Resampling.BILINEAR))
             products = np.fft.irfft2(np.fft.rfft2(turned) * spectrum, shape)
             return float(products.max() / (new.size * turned.std() * new.std() + 1e-9))
 
@@ -86,8 +89,17 @@ class Comparison(Writing):
 
     def has_new_outline(self) -> bool:
         """Something large has come into view. Taking a card away only takes outlines away."""
-        old, new = _edges(self.paper), _edges(self.new_paper)
-        return bool(np.mean((new > EDGE) & (ndimage.maximum_filter(old, 7) < new / 2)) > 0.004)
+        return bool(_only_in(_edges(self.new_paper), _edges(self.paper)).mean() > 0.004)
+
+    def hidden(self, new_boxes: Sequence[Box]) -> bool:
+        """The card has not moved, but something lies on its number, and what was read now is not on its paper."""
+        old_edges = _edges(self.paper)
+        if _only_in(old_edges, _edges(self.new_paper)).sum() > 0.4 * (old_edges > EDGE).sum():
+            return False
+        level = np.median(self.paper[self.whole]) + np.median(self.new_paper - self.paper)
+        other = np.abs(self.new_paper - level) > OTHER_SURFACE
+        read_now = _slices(around(new_boxes), other.shape)
+        return other[self.whole].mean() > 0.3 and other[read_now].mean() > 0.2 and self.has_new_outline()
 
 
 def around(boxes: Sequence[Box], margin: float = 0.0) -> Box:
@@ -118,5 +130,19 @@ def _correlation(first: NDArray[np.floating], second: NDArray[np.floating]) -> f
     return float((first * second).sum() / (np.sqrt((first**2).sum() * (second**2).sum()) + 1e-9))
 
 
+def _only_in(edges: View, others: View) -> NDArray[np.bool_]:
+    return (edges > EDGE) & (maximum_filter(others, 7) < edges / 2)
+
+
 def _edges(paper: View) -> View:
-    return ndimage.gaussian_gradient_magnitude(paper, 3)
+    return np.hypot(*np.gradient(_blurred(paper, 3)))
+
+
+def _blurred(plane: View, sigma: float) -> View:
+    """A Gaussian blur. Pillow has none for floats, and scipy would add 25 MB to the service."""
+    reach = round(2.5 * sigma)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / sigma) ** 2)
+    for _ in range(2):
+        rows = np.pad(plane, [(reach, reach), (0, 0)], "edge")
+        plane = np.einsum("hwk,k->wh", sliding_window_view(rows, len(weights), axis=0), weights / weights.sum())
+    return plane

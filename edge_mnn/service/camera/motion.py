@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
 from edge_mnn.records import Box
+from edge_mnn.vision.morphology import maximum_filter, minimum_filter
 
 View = NDArray[np.float32]  # (height, width), 0..255: the watched part of a frame, reduced
 
@@ -39,12 +39,12 @@ def differ(old: View, new: View) -> bool:
     if old.shape != new.shape:
         return True
     new = new * gain(old, new)
-    change = np.abs(new - old)
-    noise = min(float(np.median(change[::4, ::4])), 5)  # capped, since a large change is no noise
-    margin = CONTRAST * old + (4 * noise + 3)
-    if np.count_nonzero(change > margin) < FEWEST_PIXELS:
+    change = new - old
+    noise = float(np.median(np.abs(np.diff(change[::8]))))  # between neighbours, so that a large change is no noise
+    margin = CONTRAST * old + (3 * noise + 3)
+    if np.count_nonzero(np.abs(change) > margin) < FEWEST_PIXELS:
         return False
-    light = (ndimage.uniform_filter(old, 21) + 1) / (ndimage.uniform_filter(new, 21) + 1)
+    light = (_light(old) + 1) / (_light(new) + 1)
     new *= light.clip(1 / SHADE, SHADE)
     return np.count_nonzero(_stands_out(old, new, margin) | _stands_out(new, old, margin)) >= FEWEST_PIXELS
 
@@ -54,9 +54,14 @@ def has_changed(old: View, new: View) -> bool:
     return not 1 / LIGHT_STEP < gain(old, new) < LIGHT_STEP or differ(old, new)
 
 
+def _light(view: View) -> View:
+    picture = Image.fromarray(view)
+    return np.asarray(picture.reduce(12).resize(picture.size, Image.Resampling.BILINEAR))
+
+
 def _stands_out(view: View, other: View, margin: View) -> NDArray[np.bool_]:
     """Where a view is darker, or brighter, than all of the other's pixels around that place."""
-    darkest, brightest = ndimage.minimum_filter(other, 3), ndimage.maximum_filter(other, 3)
+    darkest, brightest = minimum_filter(other, 3), maximum_filter(other, 3)
     margin = margin + (brightest - darkest) / 2  # a thin line is paler when it falls between two pixels
     return (view < darkest - margin) | (view > brightest + margin)
 

@@ -62,14 +62,12 @@ def too_dark(frames: Sequence[NDArray[np.uint8]]) -> bool:
     return bool(bright < DARK or noise > NOISY * np.percentile(after, 90))
 
 
-def read_frames(frames: Sequence[NDArray[np.uint8]], network: Network, form: Form) -> list[Reading]:
-    """One reading for each field, which is `ok` only if all frames give its text."""
-    pages = [read_page(page_of(np.ascontiguousarray(frame), form.rotate), SOURCE, network, form) for frame in frames]
-    return [agreed(readings) for readings in zip(*pages, strict=True)]
+def read_frame(frame: NDArray[np.uint8], network: Network, form: Form) -> list[Reading]:
+    return read_page(page_of(np.ascontiguousarray(frame), form.rotate), SOURCE, network, form)
 
 
 def agreed(readings: Sequence[Reading]) -> Reading:
-    """The middling reading of the commonest text."""
+    """The middling reading of a field's commonest text. It stays `ok` only if all frames give that text."""
     texts = [reading.text for reading in readings]
     commonest = max(reversed(texts), key=texts.count)
     alike = sorted((reading for reading in readings if reading.text == commonest), key=lambda one: one.confidence)

@@ -1,6 +1,5 @@
 """Where frames come from: a camera behind picamera2, or a folder of pictures."""
 
-import os
 import re
 import time
 from collections import deque
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.actions.health import device_trouble
 from edge_mnn.home.settings import CameraSettings
 from edge_mnn.home.tables import nearest
 from edge_mnn.litter import is_litter
@@ -148,18 +148,13 @@ def _open(picamera2: ModuleType, number: int) -> Any:
         return picamera2.Picamera2(number)
     except Exception as error:
         if isinstance(error, IndexError) or re.search(r"No camera|not found", str(error)):
-            raise EdgeMnnError(why_no_camera(number)) from error
+            raise EdgeMnnError(
+                device_trouble()
+                or f"no camera number {number} was found: check its cable, and that `rpicam-hello` sees it"
+            ) from error
         raise EdgeMnnError(
             f"the camera is busy ({error.__cause__ or error}): another program may hold it; stop that program"
         ) from error
-
-
-def why_no_camera(number: int, devices: Path = Path("/dev")) -> str:
-    """libcamera lists no camera that it may not open, so a wrong group looks like a missing camera."""
-    closed = [path for path in sorted(devices.glob("media*")) if not os.access(path, os.R_OK | os.W_OK)]
-    if closed:
-        return f"this user may not open {closed[0]}: add the user to the group video, with `sudo adduser USER video`"
-    return f"no camera number {number} was found: check its cable, and that `rpicam-hello --list-cameras` lists it"
 
 
 def _controls(offered: dict[str, tuple[Any, Any, Any]], settings: CameraSettings) -> dict[str, Any]:

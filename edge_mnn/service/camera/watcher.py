@@ -18,7 +18,7 @@ from edge_mnn.networks.network import Network
 from edge_mnn.records import EdgeMnnError, Form, Reading
 from edge_mnn.service.camera.cards import Cards
 from edge_mnn.service.camera.motion import Rest
-from edge_mnn.service.camera.sight import Sight, jpeg_of, read_frames, sight_of, thumbnail_of, too_dark
+from edge_mnn.service.camera.sight import Sight, agreed, jpeg_of, read_frame, sight_of, thumbnail_of, too_dark
 from edge_mnn.service.camera.sources import Frame, turn
 
 AGREEING_FRAMES = 3
@@ -38,12 +38,12 @@ class Watcher:
         self.judged: float | None = None  # when the rest began that was last looked at
         self.reload()
 
-    def reload(self) -> None:
+    def reload(self, model: bool = True) -> None:
         """Take up the form and the model in use. If one is bad, the old stays in force."""
         home, name = self.history.home, self.settings.camera.form
         self.problem = None
         try:
-            self.network = load_model(model_path(home))
+            self.network = load_model(model_path(home)) if model else self.network
         except (EdgeMnnError, OSError) as error:
             self.problem = None if self.network else str(error)  # else the supervisor has said so
         try:
@@ -95,16 +95,22 @@ class Watcher:
     def _record_new_card(self) -> list[Entry]:
         if too_dark(list(self.frames)):
             return []
-        readings, sight = self._look()
+        readings, sight = self._look(self.cards.is_familiar)
         return self._record(readings, sight) if self.cards.is_new(sight) else []
 
-    def _look(self) -> tuple[list[Reading], Sight]:
+    def _look(self, is_enough: Callable[[Sight], bool] = lambda sight: False) -> tuple[list[Reading], Sight]:
+        """Read the last frame, and the others too unless that is enough: nothing is watched meanwhile."""
         self.on_reading()
-        self.reload()  # a form's list of allowed numbers may have been edited
+        self.reload(model=self.network is None)  # a form's list of allowed numbers may have been edited
         if self.form is None or self.network is None:
             raise EdgeMnnError(self.problem)
-        readings = read_frames(list(self.frames), self.network, self.form)
-        return readings, sight_of(self.frames[-1], self.form, readings)
+        *earlier, last = self.frames
+        readings = read_frame(last, self.network, self.form)
+        if is_enough(sight := sight_of(last, self.form, readings)):
+            return readings, sight
+        pages = [*(read_frame(frame, self.network, self.form) for frame in earlier), readings]
+        readings = [agreed(field) for field in zip(*pages, strict=True)]
+        return readings, sight_of(last, self.form, readings)
 
     def _record(self, readings: list[Reading], sight: Sight) -> list[Entry]:
         assert self.form is not None

@@ -17,13 +17,13 @@ from edge_mnn.training.fit import Batch, cross_entropy, fit
 Advance = Callable[[int], object]  # is told how many more samples are done
 
 WIDTHS = (16, 32, 48, 128)
-BATCH = 64
+BATCH = 32
 SMOOTHING = 0.05  # the share of each target that is spread over all classes
 SOFT_TARGETS = np.eye(NOT_A_DIGIT + 1, dtype=np.float32) * (1 - SMOOTHING) + SMOOTHING / (NOT_A_DIGIT + 1)
 DECAY = 0.05
 LAST_STRENGTH = 0.3  # of the distortion, which fades so that training ends on digits much like the real ones
 FULL_PASSES = 6  # over the set; a shorter run has no time to learn from the full distortion
-LEAST_STEPS = 50  # in an epoch of the conv network, which goes through a small set several times
+LEAST_STEPS = 100  # in an epoch of the conv network, which goes through a small set several times
 
 
 @dataclass(frozen=True)

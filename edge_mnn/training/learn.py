@@ -11,7 +11,7 @@ from edge_mnn.reading.numbers import Guess
 from edge_mnn.reading.rules import judge
 from edge_mnn.records import EdgeMnnError, Field, PictureError, Status
 from edge_mnn.training.adapt import adapt, require_adaptable
-from edge_mnn.training.calibrate import calibrate
+from edge_mnn.training.calibrate import best_calibration
 from edge_mnn.training.digits import Digits
 from edge_mnn.training.drawn import draw_digits, draw_non_digits
 from edge_mnn.training.examples import Example, cut_digits
@@ -48,10 +48,11 @@ def learn(base: Network, examples: Sequence[Example], say: Callable[[str], objec
         strangers |= dict.fromkeys(cases[start::FOLDS], without(set(cases[start::FOLDS])))
     doubted = _mislabelled(strangers, drawn)
     network = without(set(doubted))
-    calibrate(network)
+    trusted = [case for case in cases if case not in doubted]
+    _calibrate(network, [(general, network), (letters[:40], network), *((c.digits, strangers[c]) for c in trusted)])
     _be_as_careful(network, base, [general, letters])
 
-    trusted, outcomes = [case for case in cases if case not in doubted], []
+    outcomes = []
     for case in trusted:
         strangers[case].calibration = network.calibration
         outcomes.append(_outcome(case.example, guess_field(case.example.open(), strangers[case], case.example.field)))
@@ -110,6 +111,13 @@ def _mislabelled(strangers: dict[_Case, Network], drawn: Digits) -> list[_Case]:
         and any(map(is_denied, case.digits.pixels, case.digits.labels, case.digits.scores(stranger).T))
     ]
     return doubted if len(doubted) <= max(1, MOST_DOUBTED * len(strangers)) else []
+
+
+def _calibrate(network: Network, unseen: Sequence[tuple[Digits, Network]]) -> None:
+    """Calibrate on sets of digits, each scored by a network that did not learn from it."""
+    if not network.calibration.line_vote:  # else it was calibrated together with the line network, and stays so
+        scores = np.hstack([digits.scores(scorer) for digits, scorer in unseen if len(digits)])
+        network.calibration = best_calibration(scores, np.concatenate([digits.labels for digits, _ in unseen]))
 
 
 def _be_as_careful(network: Network, base: Network, sets: Sequence[Digits]) -> None:

@@ -1,12 +1,20 @@
-"""training.py TRAINER MNIST EPOCHS: print the seconds of processor time that training took, and the test accuracy.
+"""Train the conv network to 99% on MNIST, with edge_mnn or with PyTorch, and print one line of JSON.
 
-PyTorch gets the same network, batches, loss, optimiser and schedule. Loading the data and the libraries is not timed.
+    python training.py edge_mnn MNIST_FOLDER
+    python training.py pytorch MNIST_FOLDER     in the peers' venv, with the checkout on PYTHONPATH
+
+Both get the same layers, distorted batches, targets, AdamW and rates, on one thread. PyTorch runs in its quickest eager
+form: channels last, and fused AdamW. `seconds` is the CPU time of the whole process, with imports, data and the test;
+`loop_seconds` is that of the training steps alone.
 """
 
+import json
+import os
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
+
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 import numpy as np
 
@@ -14,64 +22,49 @@ from edge_mnn.training import epochs, fit
 from edge_mnn.training.digits import Digits
 from edge_mnn.training.mnist import read_mnist
 
-Scorer = Callable[[Digits], float]
-Trainer = Callable[[Digits, epochs.ConvRecipe], Scorer]
+RECIPE = epochs.ConvRecipe(epochs=1, rate=0.006)  # the shortest that reaches 99%
 
 
-def edge_mnn() -> Trainer:
-    def train(digits: Digits, recipe: epochs.ConvRecipe) -> Scorer:
-        *_, (network, _) = recipe.train(digits, 0, lambda count: None)
-        return lambda test: test.accuracy(network)
-
-    return train
+def with_edge_mnn(train: Digits, test: Digits) -> tuple[float, float]:
+    start = time.process_time()
+    *_, (network, _) = RECIPE.train(train, 0, lambda count: None)
+    return time.process_time() - start, test.accuracy(network)
 
 
-def pytorch() -> Trainer:
+def with_pytorch(train: Digits, test: Digits) -> tuple[float, float]:
     import torch
     from torch import nn
 
     torch.set_num_threads(1)
     torch.manual_seed(0)
     first, second, third, dense = epochs.WIDTHS
-    network = nn.Sequential(
-        *(nn.Conv2d(1, first, 5, 2, 2), nn.ReLU(), nn.Conv2d(first, second, 3, 2, 1), nn.ReLU()),
-        *(nn.Conv2d(second, third, 3, 2, 1), nn.ReLU(), nn.Flatten(), nn.Linear(16 * third, dense), nn.ReLU()),
-        nn.Linear(dense, 11),
-    ).to(memory_format=torch.channels_last)
-    for parameter in network.parameters():
-        (nn.init.kaiming_normal_ if parameter.ndim > 1 else nn.init.zeros_)(parameter)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), 0, (fit.MOMENTUM, fit.MEMORY), weight_decay=epochs.DECAY, fused=True
-    )
+    layers = [nn.Conv2d(1, first, 5, 2, 2), nn.Conv2d(first, second, 3, 2, 1), nn.Conv2d(second, third, 3, 2, 1)]
+    layers += [nn.Linear(16 * third, dense), nn.Linear(dense, 11)]
+    for layer in layers:
+        nn.init.kaiming_normal_(layer.weight)
+        nn.init.zeros_(layer.bias)
+    convolutions = [step for layer in layers[:3] for step in (layer, nn.ReLU(inplace=True))]
+    network = nn.Sequential(*convolutions, nn.Flatten(), layers[3], nn.ReLU(inplace=True), layers[4])
+    network = network.to(memory_format=torch.channels_last)
+    betas = fit.MOMENTUM, fit.MEMORY
+    adam = torch.optim.AdamW(network.parameters(), RECIPE.rate, betas, weight_decay=epochs.DECAY, fused=True)
+    steps = RECIPE.epochs * RECIPE.epoch_size(train) // epochs.BATCH
 
-    def logits(inputs: np.ndarray) -> torch.Tensor:
-        return network(torch.from_numpy(inputs).float().reshape(-1, 28, 28, 1).permute(0, 3, 1, 2))
-
-    def accuracy(digits: Digits) -> float:
-        with torch.no_grad():
-            answers = [logits(chunk.inputs())[:, :10].argmax(dim=1).numpy() for chunk in digits.chunks()]
-        return float(np.mean(np.concatenate(answers) == digits.labels))
-
-    def train(digits: Digits, recipe: epochs.ConvRecipe) -> Scorer:
-        steps = recipe.epochs * recipe.epoch_size(digits) // epochs.BATCH
-        for step, (inputs, labels) in enumerate(epochs.conv_batches(digits, steps, np.random.default_rng(0)), 1):
-            done = step / (steps + 1)
-            optimiser.param_groups[0]["lr"] = recipe.rate * min(done / fit.WARM_UP, (1 - done) / (1 - fit.WARM_UP))
-            optimiser.zero_grad()
-            targets = torch.from_numpy(labels).long()
-            nn.functional.cross_entropy(logits(inputs), targets, label_smoothing=epochs.SMOOTHING).backward()
-            optimiser.step()
-        return accuracy
-
-    return train
-
-
-def main(name: str, mnist: str, count: str) -> None:
-    train, digits = {"edge_mnn": edge_mnn, "pytorch": pytorch}[name](), read_mnist(Path(mnist), "train")
-    began = time.process_time()
-    accuracy = train(digits, epochs.ConvRecipe(epochs=int(count)))
-    print(time.process_time() - began, accuracy(read_mnist(Path(mnist), "test")))
+    start = time.process_time()
+    for step, (inputs, labels) in enumerate(epochs.conv_batches(train, steps, np.random.default_rng(0)), 1):
+        progress = step / (steps + 1)
+        adam.param_groups[0]["lr"] = RECIPE.rate * min(progress / fit.WARM_UP, (1 - progress) / (1 - fit.WARM_UP))
+        logits = network(torch.from_numpy(inputs).permute(0, 3, 1, 2))
+        adam.zero_grad()
+        nn.functional.cross_entropy(logits, torch.tensor(labels).long(), label_smoothing=epochs.SMOOTHING).backward()
+        adam.step()
+    seconds = time.process_time() - start
+    with torch.no_grad():
+        answers = [network(torch.from_numpy(part.inputs()).float().view(-1, 1, 28, 28)) for part in test.chunks()]
+    return seconds, float((torch.cat(answers)[:, :10].argmax(1).numpy() == test.labels).mean())
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    trainer, folder = {"edge_mnn": with_edge_mnn, "pytorch": with_pytorch}[sys.argv[1]], Path(sys.argv[2])
+    loop_seconds, accuracy = trainer(read_mnist(folder, "train"), read_mnist(folder, "test"))
+    print(json.dumps({"seconds": time.process_time(), "loop_seconds": loop_seconds, "accuracy": accuracy}))

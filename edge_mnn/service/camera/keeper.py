@@ -192,9 +192,7 @@ class Watch:
 
     def _as_json(self) -> str:
         """The settings in force, as tables: config.toml may since have been spoilt."""
-        sections = {"camera": self.settings.camera, "archive": self.settings.archive}
-        tables = {
-            name: {key: value for key, value in asdict(section).items() if value is not None}
-            for name, section in sections.items()
-        }
-        return json.dumps(tables, default=str)
+        tables = asdict(
+            self.settings, dict_factory=lambda keys: {key: value for key, value in keys if value is not None}
+        )
+        return json.dumps({name: tables[name] for name in ("camera", "archive")}, default=str)  # no MQTT password

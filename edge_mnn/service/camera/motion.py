@@ -46,7 +46,7 @@ def differ(old: View, new: View) -> bool:
         return False
     light = (_light(old) + 1) / (_light(new) + 1)
     new *= light.clip(1 / SHADE, SHADE)
-    return np.count_nonzero(_stands_out(old, new, margin) | _stands_out(new, old, margin)) >= FEWEST_PIXELS
+    return bool((_stands_out(old, new, margin) | _stands_out(new, old, margin)).sum() >= FEWEST_PIXELS)
 
 
 def has_changed(old: View, new: View) -> bool:

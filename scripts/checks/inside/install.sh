@@ -109,7 +109,14 @@ assert "after-failure.png" in page, page
 END
 not as stranger cat "$home/web-secret"
 
-step "an inbox elsewhere is one step"
+step "an inbox elsewhere is one step, also on a stick that is pulled out and put back"
+plug() { mount --mkdir -t tmpfs stick /mnt/stick && command install -d -o pi -g edge-mnn -m 770 /mnt/stick/scans; }
+plug
+install --inbox /mnt/stick/scans >/dev/null
+umount --lazy /mnt/stick
+eventually in_journal 'scans is not there'
+plug
+drop from-stick.png /mnt/stick/scans
 for folder in "/home/pi/my 100% scans" /srv/scans; do
     command install -d -o pi "$folder"
     install --inbox "$folder" >/dev/null
@@ -124,6 +131,15 @@ step "a backup of the running service is a home"
 as pi /src/scripts/backup /home/pi/backup
 diff <(as pi edge-mnn log --csv --home /home/pi/backup | sed "s|/home/pi/backup|$home|") <(as pi edge-mnn log --csv)
 diff -r "$home/archive" /home/pi/backup/archive
+
+step "and can be restored"
+rows >/tmp/rows
+systemctl stop edge-mnn edge-mnn-web
+rm -r "$home"/history.sqlite* "$home/archive"
+cp -R /home/pi/backup/. "$home"
+install >/dev/null
+rows | cmp - /tmp/rows
+drop restored.png /srv/scans
 
 step "uninstall keeps the data, unless told otherwise"
 /src/scripts/uninstall

@@ -1,5 +1,5 @@
 # Helpers for the checks that run inside a booted root.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 
 set -eEuo pipefail
 trap 'echo "FAILED at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND"; journalctl -u "edge-mnn*" -n 30 --no-pager' ERR

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -80,7 +81,7 @@ def test_a_smudge_after_a_clear_digit_is_never_published_as_a_value(broker, home
 
     assert [(event["status"], event["value"]) for event in events] == [("ok", "4"), ("unsure", None)]
     assert events == [json.loads(line) for line in run("log", "--json").stdout.splitlines()]
-    assert as_home_assistant_shows(heard, "sensor") == ["4", "None"]
+    assert as_home_assistant_shows(heard, "sensor") == ["4", "unknown"]
     shown = list(map(json.loads, as_home_assistant_shows(heard, "event")))
     assert [(event["event_type"], event["value"]) for event in shown] == [("ok", "4"), ("unsure", None)]
     assert "text" not in shown[1]
@@ -154,12 +155,12 @@ def test_a_value_follows_only_the_newest_reading_and_each_reading_is_an_event(br
     steps = [
         (lambda: record(home, "007", "ok"), "007"),
         (lambda: record(home, "007", "ok"), "007"),
-        (lambda: record(home, "81"), "None"),
-        (lambda: correct(home, 1, "9"), "None"),
+        (lambda: record(home, "81"), "unknown"),
+        (lambda: correct(home, 1, "9"), "unknown"),
         (lambda: correct(home, 3, "31"), "31"),
         (lambda: correct(home, 2, "9"), "31"),
-        (lambda: correct(home, 3, ""), "None"),
-        (lambda: record(home, "1" * 300, "ok"), "None"),
+        (lambda: correct(home, 3, ""), "unknown"),
+        (lambda: record(home, "1" * 300, "ok"), "unknown"),
     ]
     for count, (step, state) in enumerate(steps, 1):
         step()
@@ -228,6 +229,18 @@ def test_tls_and_a_password_are_checked_and_a_forbidden_reading_waits(broker, ho
     assert not heard.readings()
     publisher.configure(right)  # this user may not write the discovery topics, which must not hold up the readings
     assert heard.readings(1)[0]["value"] == "1"
+
+
+def test_a_broker_without_mqtt_5_is_asked_again_in_3_1_1(publisher, settings):
+    with socket.create_server(("127.0.0.1", 0)) as old_broker:
+        old_broker.settimeout(60)
+        publisher.configure(replace(settings, port=old_broker.getsockname()[1]))
+        versions = []
+        for _ in range(2):
+            with old_broker.accept()[0] as line:
+                versions.append(line.recv(4096).partition(b"MQTT")[2][0])
+                line.sendall(bytes([0x20, 2, 0, 1]))  # CONNACK: unacceptable protocol version
+    assert versions == [5, 4]
 
 
 @pytest.mark.parametrize(

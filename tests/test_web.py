@@ -23,6 +23,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from support import wait_for
 
 from edge_mnn import load_model, read, to_inputs
+from edge_mnn.actions.learn import Lesson
 from edge_mnn.home.access import ensure_secret, page_link, read_secret, secret_file
 from edge_mnn.home.entries import Arrival
 from edge_mnn.home.forms import load_form
@@ -31,7 +32,8 @@ from edge_mnn.home.models import find_model, new_model_path, use_model
 from edge_mnn.home.settings import WebSettings
 from edge_mnn.networks.book import NeuralNetwork
 from edge_mnn.records import Field, Form, Reading, Status
-from edge_mnn.web import painter
+from edge_mnn.training.trial import Change, Tally, Trial
+from edge_mnn.web import learner, painter
 from edge_mnn.web.app import create_app
 
 AS_BROWSER = {"Accept": "text/html"}
@@ -114,7 +116,7 @@ def test_another_site_cannot_use_the_browsers_cookie_to_change_anything(app, hom
 def test_the_link_leaves_a_cookie_and_takes_the_secret_out_of_the_address(app, home):
     browser, secret = app.test_client(), read_secret(home)
     response = browser.get(f"/review?form=exam&key={secret}", headers=AS_BROWSER)
-    assert response.location == "http://localhost/review?form=exam"
+    assert response.location == "/review?form=exam"
     cookie = response.headers["Set-Cookie"]
     assert "HttpOnly" in cookie and "SameSite=Lax" in cookie and secret not in cookie
     page = browser.get("/health")
@@ -312,6 +314,17 @@ def test_models_can_be_rolled_back_and_put_in_use(client, home):
     assert "no model was in use before" in client.post("/models/rollback").text
     client.post("/models/use", data={"name": network.name})
     assert find_model(home).name == network.name
+
+
+def test_learning_shows_before_and_after(app, client, monkeypatch):
+    changes = [Change(Tally(count, count - 9, 0, 2), Tally(count, count - 1, 0, 0)) for count in (50, 400, 120)]
+    lesson = Lesson(Trial(50, [], ["reading 7"], *changes), "default-1", "learned-2", "learned-2 is now in use.")
+    monkeypatch.setattr(learner, "COMMAND", [sys.executable, "-c", f"print({json.dumps(lesson.as_dict())!r})"])
+    client.post("/learn")
+    wait_for(lambda: not app.extensions["site"].learner.running)
+    shown = " ".join(re.sub("<[^>]+>", " ", client.get("/review").text).split())
+    assert "learned-2 is now in use." in shown and "These answers look wrong: 1 reading 7" in shown
+    assert "corrections read right, of 50 41 49" in shown and "digits wrong but ok, of 400 2 0" in shown
 
 
 def test_metrics_parse_with_prometheus_own_parser(client, home, service):

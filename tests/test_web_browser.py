@@ -8,6 +8,7 @@ from browsing import DESKTOP, PHONE, chromium, png, record, running_page, sheet,
 from playwright.sync_api import expect
 
 from edge_mnn import read
+from edge_mnn.actions.correct import correct
 from edge_mnn.home.forms import load_form
 from edge_mnn.home.history import History
 
@@ -93,6 +94,13 @@ def test_the_queue_is_worked_through_by_keyboard_alone(visit, home):
     expect(page.locator("#progress")).to_contain_text("Saved 6")
 
 
+def test_the_learn_button_runs_learn_and_shows_why_it_cannot(visit, home):
+    correct(home, record(home, "4").id, "4")
+    page = visit("/review")
+    page.get_by_role("button", name="Learn").click()
+    expect(page.locator("#learning [role=alert]")).to_contain_text("correct more readings")
+
+
 def test_a_held_enter_accepts_only_one_reading(visit, home):
     for text in "123":
         record(home, text)
@@ -118,6 +126,10 @@ def test_a_new_reading_appears_by_itself_and_can_be_corrected_on_a_phone(visit, 
     page.get_by_role("button", name="Save").tap()
     expect(page.locator("#value")).to_contain_text("corrected")
     assert values(home) == ["-18"]
+
+    page.goto("/")
+    page.get_by_label("Status").select_option("failed")
+    expect(page.locator("#readings")).to_contain_text("Nothing matches")
 
     for path in ["/", "/readings/1", "/review", "/try", "/setup", "/health"]:
         page.goto(path)

@@ -110,7 +110,7 @@ class Connection:
             raise BrokerError(f"the certificate of the broker {self.address} {cause}") from error
         except (OSError, UnicodeError) as error:
             mend = "check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
-            cause = getattr(error, "strerror", None) or error
+            cause = getattr(error, "strerror", None) or str(error)
             raise BrokerError(f"cannot reach the broker {self.address} ({cause}): {mend}") from error
         if line := self._client.socket():
             with suppress(OSError):  # else a reading waits 40 ms behind the value that was sent just before it

@@ -42,6 +42,7 @@ class Sender(threading.Thread):
         self._retained: dict[str, str] = {}  # what this connection has said on each retained topic
         self._state, self._waiting = "connecting", 0
         self._problem: str | None = None
+        self._told_of_refusal = False
         self._stopping = threading.Event()
         self._bell, self._bell_push = socket.socketpair()
         self._bell.setblocking(False)
@@ -115,9 +116,9 @@ class Sender(threading.Thread):
         self._send_changed(broker, [*messages, topics.availability(True)])
 
     def _send_changed(self, broker: Connection, messages: list[Message]) -> None:
-        first = not self._retained
         changed = [message for message in messages if self._retained.get(message.topic) != message.payload]
-        if (refused := broker.send(changed)) and first and not self._problem:
+        if (refused := broker.send(changed)) and not self._told_of_refusal:
+            self._told_of_refusal = True
             log.warning("MQTT: the broker refuses %s: let mqtt.user write there", refused[0])
         self._retained |= {message.topic: message.payload for message in changed}
 

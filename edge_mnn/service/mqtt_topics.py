@@ -21,8 +21,8 @@ FieldKey = tuple[str | None, str]  # form, field
 # A cloned SD card has the same machine-id, but its board has another serial number.
 MACHINE_MARKS = ("/sys/firmware/devicetree/base/serial-number", "/etc/machine-id")
 
-# Home Assistant takes "None" as unknown, and refuses a state of more than 255 characters.
-VALUE_TEMPLATE = "{{ value_json.value if value_json.value and value_json.value | length <= 255 else None }}"
+# Home Assistant refuses a state of more than 255 characters. Its older releases show a text sensor's "None" as a value.
+VALUE_TEMPLATE = "{{ value_json.value if value_json.value and value_json.value | length <= 255 else 'unknown' }}"
 # The guess of an unsure reading is left out, so that no automation can act on it.
 EVENT_TEMPLATE = (
     '{{ {"event_type": "correction" if "corrects" in value_json else value_json.status, "id": value_json.id,'

@@ -42,7 +42,7 @@ class Guard:
         if request.method in ("GET", "HEAD"):
             if by_link and request.endpoint and "text/html" in request.headers.get("Accept", ""):
                 rest = [pair for pair in request.args.items(multi=True) if pair[0] != "key"]
-                return redirect(f"{request.base_url}?{urlencode(rest)}".rstrip("?"))  # out of the address bar
+                return redirect(f"{request.path}?{urlencode(rest)}".rstrip("?"))  # out of the address bar
         elif not by_secret and not _same(request.form.get("token", ""), self._form_token):
             # A browser may add the cookie to another site's request, but that site cannot read our pages.
             abort(403, "This request did not come from the review page. Open the page again, and repeat it there.")

@@ -1,5 +1,7 @@
 """Health, the models, and the same figures for Prometheus."""
 
+from collections.abc import Mapping
+
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -65,7 +67,7 @@ def as_metrics(health: Health) -> str:
     return "".join(families)
 
 
-def _family(name: str, kind: str, text: str, samples: dict[str, float]) -> str:
+def _family(name: str, kind: str, text: str, samples: Mapping[str, float]) -> str:
     lines = [f"# HELP edge_mnn_{name} {text}", f"# TYPE edge_mnn_{name} {kind}"]
     lines += [f"edge_mnn_{name}{labels} {value:.15g}" for labels, value in samples.items()]
     return "\n".join(lines) + "\n"

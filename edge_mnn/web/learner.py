@@ -8,6 +8,8 @@ from typing import Any
 
 from edge_mnn.home.paths import Home
 
+COMMAND = [sys.executable, "-P", "-m", "edge_mnn", "learn", "--json"]
+
 
 class Learner:
     def __init__(self, home: Home) -> None:
@@ -24,7 +26,7 @@ class Learner:
             if self.running:
                 return
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "edge_mnn", "learn", "--json", "--home", str(self._home.root)],
+                [*COMMAND, "--home", str(self._home.root)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -3,6 +3,7 @@
 import base64
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -51,13 +52,12 @@ def one(id: int) -> str:
 
 @routes.get("/readings/<int:id>/<any(close, inputs, page):view>")
 def picture(id: int, view: str) -> Response:
-    entry, painter = find_reading(id), site().painter
-    try:
-        stored_file(entry)
-        drawn = (
-            painter.ask("draw_page", id=entry.id) if view == "page" else painter.ask("draw_reading", id=entry.id)[view]
-        )
-    except EdgeMnnError:
+    entry = find_reading(id)
+    drawn = None
+    if entry.status != Status.FAILED:  # a file that hung the service's reader would hold up every other picture
+        with suppress(EdgeMnnError):
+            drawn = _draw(entry, view)
+    if drawn is None:
         return current_app.send_static_file("nothing.svg" if view == "inputs" else "no-picture.svg")
     response = Response(base64.b64decode(drawn), mimetype="image/png" if view == "inputs" else "image/jpeg")
     response.headers["Cache-Control"] = "private, max-age=86400"
@@ -100,6 +100,13 @@ def stored_file(entry: Entry) -> Path:
     if path.is_symlink() or not path.is_file():
         raise EdgeMnnError(f"the picture of reading {entry.id} is no longer kept")
     return path
+
+
+def _draw(entry: Entry, view: str) -> str:
+    stored_file(entry)
+    if view == "page":
+        return site().painter.ask("draw_page", id=entry.id)
+    return site().painter.ask("draw_reading", id=entry.id)[view]
 
 
 def _wanted() -> Filter:

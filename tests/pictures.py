@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pillow_heif
+import pypdfium2
 from PIL import Image
 
 from edge_mnn.training.drawn import draw_picture
@@ -29,6 +30,14 @@ def heic(picture, **options):
 
 def pdf_of(first, *rest):
     return encoded(first, "PDF", resolution=300, save_all=True, append_images=rest)
+
+
+def edited_pdf(content, edit):
+    """After `edit` has changed its first page."""
+    document, edited = pypdfium2.PdfDocument(content), io.BytesIO()
+    edit(document[0])
+    document.save(edited)
+    return edited.getvalue()
 
 
 def orientation(tag):

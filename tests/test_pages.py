@@ -6,15 +6,17 @@ import struct
 import zlib
 
 import numpy as np
-import pypdfium2
+import pypdfium2.raw as pdfium
 import pytest
-from pictures import FORMATS, encoded, heic, orientation, pdf_of
+from pictures import FORMATS, edited_pdf, encoded, heic, orientation, pdf_of
 from PIL import Image, ImageDraw, ImageOps
 
 from edge_mnn.records import CutOffError, NotAPictureError, PictureError
 from edge_mnn.vision import limits
 from edge_mnn.vision.formats import Kind, kind_by_content, kind_by_name
 from edge_mnn.vision.pages import open_pages, page_of
+from edge_mnn.vision.pdf import PdfPage
+from edge_mnn.vision.pdf_scan import ScannedPage
 
 
 def letter_f(scale=1):
@@ -187,9 +189,9 @@ def test_reducing_averages_and_leaves_no_seams(mode):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 3000), (3000, 2)])
-@pytest.mark.parametrize("kind", [Kind.PNG, Kind.JPEG, Kind.PDF])
-def test_any_shape_and_any_sliver_of_it_gives_pixels(size, kind):
-    page = next(open_pages(FORMATS[kind](Image.new("L", size, 90))))
+@pytest.mark.parametrize(("format", "mode"), [("PNG", "L"), ("JPEG", "L"), ("PDF", "L"), ("PDF", "P")])
+def test_any_shape_and_any_sliver_of_it_gives_pixels(size, format, mode):
+    page = next(open_pages(encoded(Image.new("L", size, 90).convert(mode), format)))
     for region in (0, 0, 1, 1), (0.5, 0.5, 0.50001, 0.50001), (-1, 0.99999, 2, 1), (1, 1, 1, 1):
         assert 1 <= min(page.grey(region).shape) <= max(page.grey(region).shape) <= 256
     assert abs(np.median(page.grey()) - 90) <= 2
@@ -203,11 +205,24 @@ def test_every_page_is_given_and_stays_usable(format):
     assert [page.number for page in open_pages(content, every=8)] == [1, 9, 17]
 
 
-def test_a_pdf_page_is_turned_as_it_says():
-    document, content = pypdfium2.PdfDocument(pdf_of(F.rotate(90, expand=True))), io.BytesIO()
-    document[0].set_rotation(90)
-    document.save(content)
-    assert_like(grey(content.getvalue()), F)
+def test_a_pdf_page_is_turned_and_cropped_as_it_says():
+    assert_like(grey(edited_pdf(pdf_of(F.rotate(90, expand=True)), lambda page: page.set_rotation(90))), F)
+    assert_like(grey(edited_pdf(pdf_of(F), lambda page: page.set_cropbox(0, 0, 28.8, 19.2))), F.crop((0, 80, 120, 160)))
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_scan_taken_out_of_its_pdf_looks_as_it_does_when_rendered(mode):
+    content = pdf_of(letter_f(6).convert(mode))
+    annotated = edited_pdf(content, lambda page: pdfium.FPDFPage_CreateAnnot(page, pdfium.FPDF_ANNOT_LINK))
+    taken, rendered = next(open_pages(content)), next(open_pages(annotated))
+    assert (type(taken.stored), type(rendered.stored)) == (ScannedPage, PdfPage)
+    for region in (0.1, 0, 0.9, 0.25), (0.1, 0.05, 0.4, 0.2), (0, 0.3, 0.8, 1), (0, 0, 1, 1):
+        assert_like(taken.grey(region, 200), rendered.grey(region, 200))
+
+
+def test_a_scan_that_its_pdf_inverts_is_seen_inverted():
+    content = pdf_of(F).replace(b"/DCTDecode", b"/DCTDecode /Decode [1 0]")
+    assert_like(grey(content), ImageOps.invert(F))
 
 
 def test_a_fax_is_stretched_to_square_pixels():
@@ -285,7 +300,12 @@ def test_a_small_memory_takes_a_baseline_jpeg_but_not_what_must_be_decoded_whole
     monkeypatch.setattr(limits, "memory_budget", lambda: 1_000_000)
     large = letter_f(10)
     assert_like(grey(encoded(large, "JPEG")), F)
-    for content in encoded(large), encoded(large, "JPEG", progressive=True), encoded(large, "TIFF"), pdf_of(large):
+    for content in (
+        encoded(large),
+        encoded(large, "JPEG", progressive=True),
+        encoded(large, "TIFF"),
+        pdf_of(large.convert("1")),
+    ):
         with pytest.raises(PictureError, match="too large"):
             grey(content)
 

@@ -32,7 +32,7 @@ class Page:
 
     @property
     def size(self) -> Size:
-        """The upright width and height in the file's own pixels. A PDF page counts as 300 dpi."""
+        """The upright width and height in the file's own pixels. A PDF page that is rendered counts as 300 dpi."""
         width, height = self.stored.size
         return (height, width) if self.turns % 2 else (width, height)
 

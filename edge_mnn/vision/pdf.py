@@ -10,6 +10,7 @@ from edge_mnn.records import Box, EdgeMnnError, PictureError, optional_module
 from edge_mnn.vision import limits
 from edge_mnn.vision.formats import is_whole
 from edge_mnn.vision.page import Page, Size
+from edge_mnn.vision.pdf_scan import has_plain_pictures, scanned_page
 from edge_mnn.vision.raster import PictureFile
 
 PIXELS_PER_POINT = 300 / 72
@@ -41,12 +42,14 @@ def pdf_pages(source: PictureFile, every: int, turns: int) -> Iterator[Page]:
         raise source.cut_off()
     document = _open(source)
     limits.check_pages(len(document))
+    plain = has_plain_pictures(source.file)
     for done, index in enumerate(range(0, len(document), every)):
         if done and done % PAGES_PER_OPENING == 0:
             document = _open(source)
         with source.decoding():
-            page = PdfPage(source, document[index])
-        yield Page(page, index + 1, turns=turns)
+            page = document[index]
+            stored = (plain and scanned_page(page, _pdfium().raw)) or PdfPage(source, page)
+        yield Page(stored, index + 1, turns=turns)
 
 
 def _check_scans(page: Any) -> None:

@@ -39,7 +39,7 @@ def idle(bench: Bench) -> Iterator[Result]:
 
 def latency(bench: Bench) -> Iterator[Result]:
     """From a small PNG's arrival to its row, safe on disk."""
-    middle, worst = _figures("# ms", _check(bench, "latency", "--files", 300))
+    middle, worst, *_ = _figures("# ms", _check(bench, "latency", "--files", 300))
     yield at_most("arrival to row, median", middle, 10, " ms")
     yield at_most("arrival to row, 99th percentile", worst, 50, " ms")
 

@@ -1,0 +1,82 @@
+"""A short cut for the usual page of a scanner's PDF: one JPEG that fills it.
+
+PDFium would decode all of that JPEG at full size. Taken out of the PDF, it is decoded coarsely, and only down to the
+last row that is looked at, which is several times quicker for a field at the top of a sheet.
+"""
+
+import io
+import math
+import re
+import struct
+from typing import Any, BinaryIO
+
+from PIL import Image
+
+from edge_mnn.records import Box
+from edge_mnn.vision.formats import Kind, is_whole
+from edge_mnn.vision.page import Size
+from edge_mnn.vision.raster import Jpeg, PictureFile
+
+# These keys change how a picture looks, and PDFium does not tell of them. A picture's keys are never compressed.
+ALTERING_KEY = re.compile(rb"/(?:S?Mask|Decode|Indexed|Separation)\b")
+CHUNK, OVERLAP = 2**20, 20
+SLACK = 0.002  # of the page: how nearly the picture must fill it
+
+
+class ScannedPage:
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+        self.jpeg = _as_jpeg(content)
+        self.size = self.jpeg.size
+        self.is_used = False
+
+    def part(self, region: Box, size: Size) -> Image.Image:
+        left, top, right, bottom = region
+        width, height = self.size
+        rows = min(height, math.ceil(bottom * height) + 16)
+        if not self.is_used:
+            # A baseline JPEG whose header gives a smaller height is the top of the same picture.
+            header = rb"(?s)(\xff\xc0..\x08)" + re.escape(struct.pack(">HH", height, width))
+            shortened = re.sub(header, lambda old: old[1] + struct.pack(">HH", rows, width), self.content, count=1)
+            self.jpeg, self.is_used = _as_jpeg(shortened), True
+        elif rows > self.jpeg.size[1]:
+            self.jpeg = _as_jpeg(self.content)
+        stretch = height / self.jpeg.size[1]
+        return self.jpeg.part((left, top * stretch, right, bottom * stretch), size)
+
+
+def has_plain_pictures(file: BinaryIO) -> bool:
+    """Whether every JPEG in a PDF looks the same outside it."""
+    file.seek(0)
+    while chunk := file.read(CHUNK):
+        if ALTERING_KEY.search(chunk):
+            return False
+        if len(chunk) == CHUNK:
+            file.seek(-OVERLAP, io.SEEK_CUR)
+    return True
+
+
+def scanned_page(page: Any, raw: Any) -> ScannedPage | None:
+    """The page as its JPEG, if nothing else is on it. `raw` is PDFium's own interface."""
+    if raw.FPDFPage_CountObjects(page) != 1 or raw.FPDFPage_GetAnnotCount(page) or page.get_rotation():
+        return None
+    scan = next(page.get_objects())
+    if scan.type != raw.FPDF_PAGEOBJ_IMAGE or scan.get_filters() != ["DCTDecode"]:
+        return None
+    if raw.FPDFPageObj_HasTransparency(scan) or raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(scan)) > 0:
+        return None
+    (left, bottom, *_), (width, height) = page.get_bbox(), page.get_size()
+    filling = width, 0, 0, height, left, bottom
+    if any(abs(found - wanted) > SLACK * width for found, wanted in zip(scan.get_matrix().get(), filling, strict=True)):
+        return None
+    content = bytes(scan.get_data())
+    if not is_whole(io.BytesIO(content), Kind.JPEG):
+        return None
+    scanned = ScannedPage(content)
+    is_square = abs(scanned.size[0] / scanned.size[1] * height / width - 1) < 0.02
+    return scanned if is_square and scanned.jpeg.header.mode in ("L", "RGB") else None
+
+
+def _as_jpeg(content: bytes) -> Jpeg:
+    source = PictureFile(io.BytesIO(content), Kind.JPEG)
+    return Jpeg(source, source.open_image())

@@ -71,7 +71,7 @@ def test_systemd_hears_of_start_trouble_and_stop_and_bad_settings_change_nothing
 def test_the_watchdog_starves_when_the_work_loop_hangs_and_a_stop_still_works(service, systemd, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import sys, time\n"
-        "sys.addaudithook(lambda event, args: event == 'os.rename' and 'dead-mount' in str(args[0]) and time.sleep(999))"
+        "sys.addaudithook(lambda name, args: name == 'os.rename' and 'dead-mount' in str(args) and time.sleep(999))"
     )
     service.start(env=unit_environment(systemd) | {"PYTHONPATH": str(tmp_path)})
     hear(systemd, "WATCHDOG=1")

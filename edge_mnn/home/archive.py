@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from edge_mnn.disk import sync_folder, write_whole
@@ -17,6 +18,8 @@ from edge_mnn.records import EdgeMnnError, Form, Reading
 
 MB = 10**6
 DAY = 86400
+UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff\\:*?"<>|]')  # in a name, for some filesystem or terminal
+SUFFIX = re.compile(r"(\.[^.]{1,7}|)$")
 PRUNE_AT_ONCE = 500  # so that the caller is never held up for long
 STORED = "arrivals INDEXED BY arrivals_stored WHERE picture IS NOT NULL"
 CORRECTED = "EXISTS (SELECT 1 FROM events INDEXED BY events_arrival WHERE arrival = arrivals.id AND corrects > 0)"
@@ -29,10 +32,14 @@ class DiskFullError(EdgeMnnError):
 
 def archive_path(home: Home, claim: str, name: str) -> Path:
     """Where a claimed file is kept. It depends on nothing else, so that work cut short ends up in the same place."""
-    plain = Path(re.sub(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff\\:*?"<>|]', "_", name))
-    stem, suffix = (plain.stem, plain.suffix) if len(plain.suffix) <= 8 else (plain.name, "")
+    stem, suffix = SUFFIX.split(UNSAFE.sub("_", name))[:2]
     short_stem = stem.encode()[:160].decode(errors="ignore")
-    return home.archive / claim_day(claim) / f"{short_stem}-{claim}{suffix}"
+    return _day_folder(home, claim_day(claim)) / f"{short_stem}-{claim}{suffix}"
+
+
+@lru_cache(maxsize=4)  # building paths is a good part of a small file's cost
+def _day_folder(home: Home, day: str) -> Path:
+    return home.archive / day
 
 
 def make_folder(folder: Path) -> None:
@@ -45,15 +52,24 @@ def make_folder(folder: Path) -> None:
 
 def free_bytes(home: Home) -> int:
     """The room on the archive's disk, or on the history's if that is less."""
-    return min(shutil.disk_usage(folder).free for folder in (home.root, home.archive) if folder.exists())
+    return min((shutil.disk_usage(folder).free for folder in (home.root, home.archive) if folder.exists()), default=0)
+
+
+def spare_bytes(home: Home, limits: ArchiveSettings) -> int:
+    """How much more may be stored. Below 0, the disk counts as full."""
+    return free_bytes(home) - int(limits.min_free_mb * MB)
+
+
+def disk_full(home: Home, limits: ArchiveSettings) -> DiskFullError:
+    return DiskFullError(
+        f"the disk of {home.root} is nearly full (archive.min_free_mb is {limits.min_free_mb:g}), "
+        "so nothing new is taken in: free some space, or set archive.max_mb"
+    )
 
 
 def require_room(home: Home, limits: ArchiveSettings, size: int = 0) -> None:
-    if free_bytes(home) - size < limits.min_free_mb * MB:
-        raise DiskFullError(
-            f"the disk of {home.root} is nearly full (archive.min_free_mb is {limits.min_free_mb:g}), "
-            "so nothing new is taken in: free some space, or set archive.max_mb"
-        )
+    if spare_bytes(home, limits) < size:
+        raise disk_full(home, limits)
 
 
 def keep_frame(

@@ -27,11 +27,12 @@ from edge_mnn.home.paths import Home
 
 COMMAND = [sys.executable, "-m", "edge_mnn"]
 DRAW = """
-import sys, numpy
+import io, sys, numpy
 from edge_mnn.training.drawn import draw_picture
 digit, size, kind = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 picture = draw_picture(digit, numpy.random.default_rng(1), 48)
-(picture.resize((size, size * 3 // 4)).convert("RGB") if size else picture).save(sys.stdout.buffer, kind)
+(picture.resize((size, size * 3 // 4)).convert("RGB") if size else picture).save(file := io.BytesIO(), kind)
+sys.stdout.buffer.write(file.getvalue())
 """
 
 
@@ -135,6 +136,7 @@ def latency(files: int) -> None:
     with new_home() as home, serving(home, subprocess.PIPE) as process:
         assert process.stderr
         process.stderr.readline()
+        cpu_before = usage.cpu_seconds(process.pid)
         for number in range(files):
             staged = home.root / "staged.png"
             staged.write_bytes(numbered(number))
@@ -143,7 +145,9 @@ def latency(files: int) -> None:
             staged.rename(home.inbox / f"{number}.png")
             process.stderr.readline()
             waits.append((time.perf_counter() - began) * 1000)
-    click.echo(f"median {statistics.median(waits):.1f} ms, 99th percentile {sorted(waits)[files * 99 // 100]:.1f} ms")
+        cpu = (usage.cpu_seconds(process.pid) - cpu_before) / files * 1000
+    median, worst = statistics.median(waits), sorted(waits)[files * 99 // 100]
+    click.echo(f"median {median:.1f} ms, 99th percentile {worst:.1f} ms; {cpu:.1f} ms of processor time for each")
 
 
 @main.command()
@@ -170,7 +174,8 @@ def backlog(sizes: list[int]) -> None:
                 wall, cpu = (time.monotonic() - began) / files, usage.cpu_seconds(process.pid) / files
         click.echo(
             f"{files} files: {wall * 1000:.2f} ms each ({cpu * 1000:.2f} of processor time), "
-            f"{read_wall / wall:.0%} of the rate of read ({read_cpu / cpu:.0%} by processor time), at most {peak:.0f} MB"
+            f"{read_wall / wall:.0%} of the rate of read ({read_cpu / cpu:.0%} by processor time), "
+            f"at most {peak:.0f} MB"
         )
 
 

@@ -61,7 +61,7 @@ def chunks(path: Path, beat: Callable[[], None]) -> Iterator[bytes]:
 
 
 def copy(home: Home, job: Job, beat: Callable[[], None]) -> None:
-    target = _target(home, job)
+    job.archived = target = _target(home, job)
     make_folder(target.parent)
     with target.open("wb") as file:
         file.writelines(chunks(job.location, beat))
@@ -71,20 +71,20 @@ def copy(home: Home, job: Job, beat: Callable[[], None]) -> None:
 
 def commit(history: History, jobs: list[Job]) -> None:
     """Steps 3 and 4, for a group of files at once. Those that are kept where they lie need only step 4."""
-    targets = {job: _target(history.home, job) for job in jobs if job.claimed}
-    if len(targets) > SYNCED_SINGLY:
-        for folder in {target.parent for target in targets.values()}:
+    copies = [job.archived for job in jobs if job.archived]
+    if len(copies) > SYNCED_SINGLY:
+        for folder in _folders_of(copies):
             sync_filesystem(folder)
     else:
-        for target in targets.values():
+        for target in copies:
             with target.open("rb") as file:
                 os.fsync(file.fileno())
     # Were the rename lost, the file would come back under its own name and be read twice.
-    for folder in dict.fromkeys(path.parent for path in [*targets.values(), *(job.path for job in targets)]):
+    for folder in _folders_of([*copies, *(job.claimed for job in jobs if job.claimed)]):
         _sync_if_possible(folder)
     with history.transaction():
         history.record(
-            Arrival(job.readings, targets.get(job, job.path), job.stamp.size, job.form, _origin(job), job.claim)
+            Arrival(job.readings, job.archived or job.path, job.stamp.size, job.form, _origin(job), job.claim)
             for job in jobs
         )
         for job in jobs:
@@ -110,6 +110,10 @@ def give_back(home: Home, job: Job) -> Path:
 
 def _target(home: Home, job: Job) -> Path:
     return archive_path(home, job.claim, job.path.name)
+
+
+def _folders_of(paths: list[Path]) -> list[Path]:
+    return [Path(*parts) for parts in dict.fromkeys(path.parts[:-1] for path in paths)]
 
 
 def _origin(job: Job) -> Origin:

@@ -84,7 +84,7 @@ class Folder:
         for path in dict.fromkeys(self.events.read()):
             if path is None:
                 self._next_listing, self.reshaped = 0, True
-            elif self._usable and path.is_relative_to(self.path):
+            elif self._usable and path.parts[: len(self.path.parts)] == self.path.parts:
                 self._news.append(path)
 
     def _begin_listing(self) -> None:

@@ -121,8 +121,7 @@ class Gate:
     def _judge(self, path: Path, waiting: Waiting, look: Look, silent: bool) -> Ready | None:
         now, settings = time.monotonic(), self.settings
         quiet = now - waiting.since
-        named = kind_by_name(path.name) or CLAIM.fullmatch(path.name)
-        if not look.is_picture and not named and not look.writer:
+        if not (look.is_picture or look.writer or kind_by_name(path.name) or CLAIM.fullmatch(path.name)):
             self.leave(path, waiting.stamp, "it is not a picture; move it away")
             return None
         if look.writer and not (look.is_picture and look.final and not look.paged and quiet >= settings.quiet_seconds):

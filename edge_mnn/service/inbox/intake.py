@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from edge_mnn.home.archive import DiskFullError, require_room
+from edge_mnn.home.archive import disk_full, spare_bytes
 from edge_mnn.home.forms import form_names, load_form
 from edge_mnn.home.history import History
 from edge_mnn.home.inbox import CLAIM, Stamp
@@ -30,11 +30,16 @@ class Intake:
         self.idle_seconds = 0.0  # processor time spent on paths that gave no job
         self._history, self._home = history, history.home
         self._gate, self._troubles, self._beat = gate, troubles, beat
+        self._inbox: tuple[str, ...] = ()  # the parts of its path
         self._forms: dict[str, Form | None] = {}
-        self._open_bytes = 0
+        self._open_bytes = self._spare_bytes = 0
 
     def begin(self, paths: list[Path]) -> list[Job]:
         """Jobs for those of the files that are ready. Each that is surely complete is claimed."""
+        if not paths:
+            return []
+        self._spare_bytes = spare_bytes(self._home, self.settings.archive)
+        self._inbox = self.settings.inbox_folder(self._home).parts
         self._forms.clear()  # a form or its list may have changed
         jobs = []
         for path in paths:
@@ -68,11 +73,10 @@ class Intake:
 
     def review_troubles(self) -> None:
         """Report a full disk before any file meets it, and clear the troubles whose cause has gone."""
-        try:
-            require_room(self._home, self.settings.archive)
+        if spare_bytes(self._home, self.settings.archive) < 0:
+            self._troubles.report("disk", disk_full(self._home, self.settings.archive))
+        else:
             self._troubles.clear("disk")
-        except DiskFullError as error:
-            self._troubles.report("disk", error)
         self._forms.clear()
         for subject in self._troubles.present():
             if subject.startswith("form ") and self._form(subject.removeprefix("form ")):
@@ -82,16 +86,15 @@ class Intake:
         return self.settings.inbox.keep and is_unchanged(self._history, path, stamp)
 
     def _begin(self, path: Path, ready: Ready) -> Job | None:
-        inbox = self.settings.inbox_folder(self._home)
-        if not path.is_relative_to(inbox):  # it has waited through a change of inbox
+        if path.parts[: len(self._inbox)] != self._inbox:  # it has waited through a change of inbox
             return None
         found = CLAIM.fullmatch(path.name)
         dropped = path.with_name(found[2]) if found else path
-        source = dropped.relative_to(inbox)
-        form = self._form(source.parts[0]) if len(source.parts) > 1 else PLAIN
+        within = dropped.parts[len(self._inbox) :]
+        form = self._form(within[0]) if len(within) > 1 else PLAIN
         if form is None:
             return None
-        job = Job(dropped, path_as_text(source), ready.stamp, form, ready.sure, ready.patient_since)
+        job = Job(dropped, path_as_text("/".join(within)), ready.stamp, form, ready.sure, ready.patient_since)
         try:
             if found:
                 job.claim, job.claimed = found[1], path
@@ -129,18 +132,13 @@ class Intake:
         return None if recognise(self._history, job.path, job.stamp, job.digest) or not self._has_room(job) else job
 
     def _has_room(self, job: Job) -> bool:
-        try:
-            require_room(self._home, self.settings.archive, 0 if job.digest else self._open_bytes + job.stamp.size)
-        except DiskFullError as error:
-            if self._open_bytes:
-                return False  # the next listing offers it again
-            try:
-                require_room(self._home, self.settings.archive)
-                self._gate.leave(job.path, job.stamp, "the archive's disk has no room for it; free some space")
-            except DiskFullError:
-                self._troubles.report("disk", error)
-            return False
-        return True
+        """A file that gets no room now is offered again by the next listing."""
+        size = 0 if job.digest else job.stamp.size
+        if self._spare_bytes < 0:
+            self._troubles.report("disk", disk_full(self._home, self.settings.archive))
+        elif self._spare_bytes < size:
+            self._gate.leave(job.path, job.stamp, "the archive's disk has no room for it; free some space")
+        return self._spare_bytes >= (size and size + self._open_bytes)
 
     def _form(self, name: str) -> Form | None:
         """The form of a folder in the inbox. None if it is faulty: its files wait, rather than be read without it."""

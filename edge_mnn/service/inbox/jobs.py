@@ -19,6 +19,7 @@ class Job:
     digest: bytes | None = None  # set if it is to stay where it lies
     claim: str = field(default_factory=new_claim)
     claimed: Path | None = None  # its hidden name, while it has that
+    archived: Path | None = None  # its copy, once that is made
     readings: list[Reading] = field(default_factory=list)
     cut_off: bool = False
     deaths: int = 0  # of readers that were working on it

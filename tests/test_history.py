@@ -108,7 +108,9 @@ def test_filters_and_the_review_queue(history):
     assert ids(history, statuses=("unsure", "failed")) == [2, 5, 6]
     assert ids(history, form="exam", statuses=("empty",)) == [4]
     assert (ids(history, to_review=True), history.count_to_review()) == ([2, 4, 5], 3)
-    assert ids(history, corrected=True) == [6]
+    assert ids(history, corrected=True) == ids(history, corrected=True, search="png") == [6]
+    assert ids(history, to_review=True, form="exam") == ids(history, to_review=True, form="exam", search="png") == [4]
+    assert ids(history, statuses=("unsure", "failed"), search="png") == [2, 5, 6]
     found = {"023": [1], "class b": [1], "42": [2], "142": [6], "999": [6], "555": [], '%_"': [5], "a OR b": []}
     assert {search: ids(history, search=search) for search in found} == found
     assert ([entry.id for entry in history.current()], history.forms()) == ([4, 6], ["exam"])

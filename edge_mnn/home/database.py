@@ -53,6 +53,7 @@ CREATE INDEX events_status ON events (status) WHERE corrects IS NULL;
 CREATE INDEX events_form ON events (form) WHERE corrects IS NULL AND form IS NOT NULL;
 CREATE INDEX events_form_status ON events (form, status) WHERE corrects IS NULL AND form IS NOT NULL;
 CREATE INDEX events_to_review ON events (id) WHERE {TO_REVIEW};
+CREATE INDEX events_form_to_review ON events (form) WHERE form IS NOT NULL AND {TO_REVIEW};
 CREATE INDEX events_corrected ON events (id) WHERE corrects IS NULL AND correction IS NOT NULL;
 
 -- Summaries, so that no question needs a pass over all events.

@@ -15,10 +15,12 @@ from typing import Any
 from edge_mnn.home.database import TO_REVIEW, Database
 from edge_mnn.home.entries import Arrival, Entry
 from edge_mnn.home.paths import path_as_text
+from edge_mnn.home.search import indexed_line, match_query
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, Reading
 
 LAST_ID = 2**63 - 1
 BATCH = 2000  # rows for each query of a long listing, so that a slow consumer holds no snapshot open
+REVIEWED_STATUSES = ("unsure", "failed", "empty")
 MAX_CORRECTION = 2000
 NUMBERS = re.compile(r"-?[0-9]+(\.[0-9]+)*([ \n]-?[0-9]+(\.[0-9]+)*)*")
 COPIED = "arrival, status, form, field, source, page, text, confidence, reason, model, place, characters"
@@ -79,9 +81,9 @@ class History(Database):
                 [correction, now.timestamp(), now.isoformat(timespec="milliseconds"), entry.id],
             )
             self.run("UPDATE events SET correction = ? WHERE id = ?", [correction, entry.id])
-            old_words = _words(entry.text, entry.correction, entry.source)
+            old_words = indexed_line(entry.text, entry.correction, entry.source, entry.status, entry.form)
             self.run("INSERT INTO words (words, rowid, line) VALUES ('delete', ?, ?)", [entry.id, old_words])
-            self._index(entry.id, _words(entry.text, correction, entry.source))
+            self._index(entry.id, indexed_line(entry.text, correction, entry.source, entry.status, entry.form))
             return self.get(self.last_id())
 
     def get(self, id: int) -> Entry:
@@ -167,7 +169,8 @@ class History(Database):
                 json.dumps(reading.as_dict()["characters"]),
             ],
         )
-        self._index(self.value("SELECT last_insert_rowid()"), _words(reading.text, None, source))
+        words = indexed_line(reading.text, None, source, reading.status, reading.form)
+        self._index(self.value("SELECT last_insert_rowid()"), words)
 
     def _index(self, id: int, words: str) -> None:
         self.run("INSERT INTO words (rowid, line) VALUES (?, ?)", [id, words])
@@ -196,13 +199,18 @@ class History(Database):
             if not corrections:
                 after, before = max(after, (first or 1) - 1), min(before, (last or 0) + 1)
         key, tables = "e.id", "events e"
-        terms: dict[str, Any] = {"form = ?": wanted.form, "arrival = ?": wanted.arrival}
+        terms: dict[str, Any] = {"form = ?": wanted.form and path_as_text(wanted.form), "arrival = ?": wanted.arrival}
         terms |= {"seconds >= ?": since, "seconds < ?": until}
-        if search := " ".join(path_as_text(wanted.search).replace("\0", " ").split()):
+        statuses = wanted.statuses or (REVIEWED_STATUSES if wanted.to_review else ())
+        if query := match_query(wanted.search, statuses, wanted.form, wanted.corrected):
             key, tables = "words.rowid", "words CROSS JOIN events e ON e.id = words.rowid"
-            terms["words MATCH ?"] = '"{}"'.format((search if len(search) > 2 else f" {search} ").replace('"', '""'))
-        elif wanted.to_review and not wanted.arrival:
-            tables += " INDEXED BY events_to_review"
+            terms["words MATCH ?"] = query
+        elif wanted.arrival:
+            tables += " INDEXED BY events_arrival"
+        elif wanted.to_review:
+            tables += " INDEXED BY " + ("events_form_to_review" if wanted.form else "events_to_review")
+        elif wanted.corrected and not corrections:
+            tables += " INDEXED BY events_corrected"
         terms |= {f"{key} > ?": min(after, LAST_ID), f"{key} < ?": min(before, LAST_ID)}
         terms = {term: value for term, value in terms.items() if value is not None}
         switches = {
@@ -226,8 +234,3 @@ def tidy_correction(text: str) -> str:
     if len(tidy) > MAX_CORRECTION or (tidy and not NUMBERS.fullmatch(tidy)):
         raise EdgeMnnError(f"{text[:40]!r} is not a number: use digits, a leading -, a point or comma, and spaces")
     return tidy
-
-
-def _words(text: str, correction: str | None, source: str) -> str:
-    """What a search looks in. The outer spaces give even a single digit the three characters that the index needs."""
-    return " ".join(["", *f"{text} {correction or ''} {source}".split(), ""])

@@ -1,0 +1,31 @@
+"""What the history's full-text index holds for a reading, and how it is asked. It knows runs of three characters."""
+
+import zlib
+from collections.abc import Iterable
+
+from edge_mnn.home.paths import path_as_text
+
+CORRECTED = "corrected"
+PRIVATE_USE, PRIVATE_COUNT = 0xE000, 6400
+
+
+def indexed_line(text: str, correction: str | None, source: str, status: str, form: str | None) -> str:
+    """The outer spaces give even a single digit three characters. The tags let the index apply filters too."""
+    tags = map(_tag, filter(None, [status, form and f"form {form}", correction is not None and CORRECTED]))
+    return " ".join(["", *f"{text} {correction or ''} {source}".split(), *tags])
+
+
+def match_query(search: str, statuses: Iterable[str], form: str | None, corrected: bool) -> str | None:
+    """None if there is nothing to search for. Tags can collide, so the filters must still be applied to the hits."""
+    words = " ".join(path_as_text(search).replace("\0", " ").split())
+    if not words:
+        return None
+    phrase = (words if len(words) > 2 else f" {words} ").replace('"', '""')
+    choices = [statuses, [f"form {form}"] if form else [], [CORRECTED] if corrected else []]
+    groups = [" OR ".join(f'"{_tag(name)}"' for name in names) for names in choices]
+    return " AND ".join([f'"{phrase}"', *(f"({group})" for group in groups if group)])
+
+
+def _tag(name: str) -> str:
+    """Three characters that nobody types."""
+    return chr(PRIVATE_USE + zlib.crc32(name.encode(errors="replace")) % PRIVATE_COUNT) * 3

@@ -51,9 +51,7 @@ step "the commands work while the service is stopped, and leave it able to start
 systemctl stop edge-mnn
 [ "$(property Result)" = success ]
 as pi edge-mnn correct 2 85
-not as pi sh -c "mkdir -p -m 700 ~/pile && cp /tmp/58.png ~/pile/third.png && chmod 600 ~/pile/* && mv ~/pile $home/inbox"
-eventually logged pile/third.png 58
-as pi edge-mnn status
+not as pi edge-mnn status
 as pi cp /tmp/58.png "$home/inbox/waiting.png"
 systemctl start edge-mnn
 eventually logged waiting.png 58

@@ -50,6 +50,7 @@ claims.CHUNK = 600
 
 settings = Settings()
 intake = Intake(history, settings, Gate(settings.inbox, lambda device: False), Troubles(), lambda: step("write"))
+assert intake.measure_room()
 jobs = intake.begin([home.inbox / name for name in names])
 step("read")
 for job in jobs:

@@ -231,6 +231,7 @@ def test_a_forms_folder_is_made_and_its_files_wait_while_the_form_is_faulty(home
 
 def test_files_wait_while_the_disk_is_full_or_the_archive_is_unusable(home, service):
     service.start(QUICK + "[archive]\nmin_free_mb = 1e12\n")
+    assert home.inbox.is_dir()
     path = service.drop("a.png", picture("2"))
     assert "nearly full" in wait_for(lambda: service.status()["troubles"].get("disk"))
     assert path.exists()

@@ -288,7 +288,7 @@ def test_files_that_the_service_may_not_take_stay_with_a_reason(user):
         (inbox / name).chmod(mode)
     service = user(60001)
     service("(gate := Gate(Settings().inbox, lambda device: False))")
-    service("(intake := Intake(History(home), Settings(), gate, Troubles(), lambda: None))")
+    service("(intake := Intake(History(home), Settings(), gate, Troubles(), lambda: None)).measure_room()")
     assert service("[job.source for job in intake.begin(list(home.inbox.rglob('*.png')))]") == "['open.png']"
     assert "cannot read it" in service("gate.left[home.inbox / 'private.png'].reason")
     assert "may not take it" in service("gate.left[home.inbox / 'closed/a.png'].reason")

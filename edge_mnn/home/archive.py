@@ -56,7 +56,7 @@ def free_bytes(home: Home) -> int:
 
 
 def spare_bytes(home: Home, limits: ArchiveSettings) -> int:
-    """How much more may be stored. Below 0, the disk counts as full."""
+    """How much more may be stored before the disk counts as full."""
     return free_bytes(home) - int(limits.min_free_mb * MB)
 
 
@@ -68,7 +68,7 @@ def disk_full(home: Home, limits: ArchiveSettings) -> DiskFullError:
 
 
 def require_room(home: Home, limits: ArchiveSettings, size: int = 0) -> None:
-    if spare_bytes(home, limits) < size:
+    if spare_bytes(home, limits) <= size:
         raise disk_full(home, limits)
 
 

@@ -11,7 +11,7 @@ PRIVATE_USE, PRIVATE_COUNT = 0xE000, 6400
 
 def indexed_line(text: str, correction: str | None, source: str, status: str, form: str | None) -> str:
     """The outer spaces give even a single digit three characters. The tags let the index apply filters too."""
-    tags = map(_tag, filter(None, [status, form and f"form {form}", correction is not None and CORRECTED]))
+    tags = [_tag(name) for name in (status, form and f"form {form}", None if correction is None else CORRECTED) if name]
     return " ".join(["", *f"{text} {correction or ''} {source}".split(), *tags])
 
 

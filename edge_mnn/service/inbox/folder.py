@@ -87,14 +87,20 @@ class Folder:
             elif self._usable and path.parts[: len(self.path.parts)] == self.path.parts:
                 self._news.append(path)
 
-    def _begin_listing(self) -> None:
+    def prepare(self) -> bool:
+        """Make the inbox and the forms' folders, report what is wrong with it, and return whether it can be used."""
         trouble = self._open()
         self._usable = trouble is None
         if trouble:
             self._troubles.report("inbox", trouble)
+        else:
+            self._troubles.clear("inbox")
+        return self._usable
+
+    def _begin_listing(self) -> None:
+        if not self.prepare():
             self._next_listing = time.monotonic() + ABSENT_SECONDS
             return
-        self._troubles.clear("inbox")
         self._silent, self._cost = silent_devices(), 0.0
         self._next_listing = math.inf
         self._unreadable_before, self._unreadable = self._unreadable, set()
@@ -117,7 +123,7 @@ class Folder:
         return True
 
     def _open(self) -> str | None:
-        """Make the inbox ready for a listing, or say why it is not."""
+        """Why the inbox cannot be used, if so."""
         self._unlock()  # it may have been deleted and made again, or mounted over
         try:
             self._create_if_missing()

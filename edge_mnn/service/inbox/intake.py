@@ -36,9 +36,6 @@ class Intake:
 
     def begin(self, paths: list[Path]) -> list[Job]:
         """Jobs for those of the files that are ready. Each that is surely complete is claimed."""
-        if not paths:
-            return []
-        self._spare_bytes = spare_bytes(self._home, self.settings.archive)
         self._inbox = self.settings.inbox_folder(self._home).parts
         self._forms.clear()  # a form or its list may have changed
         jobs = []
@@ -71,12 +68,17 @@ class Intake:
         self._close(job)
         return claims.give_back(self._home, job)
 
-    def review_troubles(self) -> None:
-        """Report a full disk before any file meets it, and clear the troubles whose cause has gone."""
-        if spare_bytes(self._home, self.settings.archive) < 0:
-            self._troubles.report("disk", disk_full(self._home, self.settings.archive))
-        else:
+    def measure_room(self) -> bool:
+        """Whether the disk has room to spare. Call it before `begin`."""
+        self._spare_bytes = spare_bytes(self._home, self.settings.archive)
+        if self._spare_bytes > 0:
             self._troubles.clear("disk")
+        else:
+            self._troubles.report("disk", disk_full(self._home, self.settings.archive))
+        return self._spare_bytes > 0
+
+    def review_forms(self) -> None:
+        """Clear the troubles of forms that have been mended."""
         self._forms.clear()
         for subject in self._troubles.present():
             if subject.startswith("form ") and self._form(subject.removeprefix("form ")):
@@ -134,10 +136,9 @@ class Intake:
     def _has_room(self, job: Job) -> bool:
         """A file that gets no room now is offered again by the next listing."""
         size = 0 if job.digest else job.stamp.size
-        if self._spare_bytes < 0:
-            self._troubles.report("disk", disk_full(self._home, self.settings.archive))
-        elif self._spare_bytes < size:
+        if self._spare_bytes < size:
             self._gate.leave(job.path, job.stamp, "the archive's disk has no room for it; free some space")
+            self._gate.left[job.path].retry = 0
         return self._spare_bytes >= (size and size + self._open_bytes)
 
     def _form(self, name: str) -> Form | None:

@@ -40,7 +40,7 @@ class InboxWorker:
         self._intake = Intake(self._history, settings, self._gate, troubles, self._beat)
         self._reader = Reader(model, settings.inbox.page_seconds, troubles)
         self._finished: list[Job] = []
-        self._next_commit = self._held_until = 0.0
+        self._next_commit = self._held_until = self._full_until = 0.0
         self._listings = 0
         self._wanted: tuple[Settings, Model, threading.Event] | None = None
         self._stopping = self._untidy = self.ready = False
@@ -132,10 +132,14 @@ class InboxWorker:
 
     def _has_capacity(self) -> bool:
         """In a backlog, files are taken in batches, which keeps the reader busy at the least cost."""
-        held = self._reader.broken or time.monotonic() < self._held_until
+        held = self._reader.broken or time.monotonic() < max(self._held_until, self._full_until)
         return not held and len(self._reader.jobs) <= MAX_JOBS // 2 and len(self._finished) < 2 * MAX_JOBS
 
     def _take_in(self) -> None:
+        if not self._intake.measure_room():
+            self._folder.prepare()
+            self._full_until = time.monotonic() + BEAT_SECONDS
+            return
         paths = self._gate.take_due(MAX_JOBS // 4)
         if not self._gate.full:
             paths += self._folder.take(MAX_JOBS // 2 - len(paths))
@@ -153,7 +157,7 @@ class InboxWorker:
         if self._listings != self._folder.listings:
             self._listings = self._folder.listings
             self._gate.forget_gone(self._folder.path)
-            self._intake.review_troubles()
+            self._intake.review_forms()
 
     def _commit_due(self) -> float:
         return max(self._held_until, self._next_commit if self._reader.jobs else 0)

@@ -54,6 +54,7 @@ SPELLINGS = {
     "label last, named": [OPENML, *label_last(LINES)],
     "columns reversed": [",".join(line.split(",")[::-1]) for line in [KAGGLE, *LINES]],
     "an id column": [f"id,{KAGGLE}", *(f"{index},{line}" for index, line in enumerate(LINES))],
+    "a column of words": [f"{KAGGLE},note", *(f"{line},checked" for line in LINES)],
     "pandas": ["," + ",".join(map(str, range(785))), *(f"{index},{line}" for index, line in enumerate(LINES))],
 }
 
@@ -81,6 +82,7 @@ def test_a_csv_may_be_gzipped_or_zipped(tmp_path):
         (LINES[0][2:], " has 784 fields"),
         ("12" + LINES[0][1:], ": the label is 12"),
         ("x" + LINES[0][1:], ": field 1 is 'x'"),
+        ("#N/A" + LINES[0][1:], ": field 1 is '#N/A'"),
         (LINES[0][:-1] + "300", ": a pixel is 300"),
         (LINES[0][:-1] + "nan", ": a pixel is nan"),
         (LINES[0].replace(",0,", ",,", 1), ": field 2 is ''"),
@@ -156,7 +158,7 @@ def test_a_folder_of_pictures_gives_its_digits_and_passes_over_the_rest(tmp_path
         (tmp_path / name).write_bytes(content)
     assert [found.text for found in labelled_pictures(tmp_path)] == ["3", "40.5", "7"]
     warnings = []
-    assert load_digits([tmp_path], "train", warnings.append).labels.tolist() == [3, 4, 0, 5]
+    assert sorted(load_digits([tmp_path], "train", warnings.append).labels) == [0, 3, 4, 5]
     assert len(warnings) == 1
     assert "cut.png" in warnings[0]
 

@@ -87,12 +87,10 @@ def test_the_same_seed_gives_the_same_weights():
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_the_last_finished_epoch(home, mnist, how):
     command = [*COMMAND, "train", mnist, "--hidden", "12", "--epochs", "1000000", "--use"]
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, preexec_fn=heed_ctrl_c, **pipes) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline().startswith("epoch 1 ")
-            assert os.getpriority(os.PRIO_PROCESS, process.pid) >= 15
+            assert os.getpriority(os.PRIO_PROCESS, process.pid) >= 10
             process.send_signal(how)
             _, messages = process.communicate(timeout=120)
         finally:

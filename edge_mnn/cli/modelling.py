@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from edge_mnn.actions.keep import Destination
 
 EXISTING = click.Path(exists=True, path_type=Path)
-NICENESS = 15
+NICENESS = 10
 
 test_option = click.option("--test", metavar="DATA", multiple=True, type=EXISTING, help="Digits to score the model on.")
 

@@ -1,7 +1,8 @@
 """`edge-mnn train`."""
 
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,18 +18,20 @@ if TYPE_CHECKING:
     from edge_mnn.networks.network import Network
     from edge_mnn.training.epochs import Recipe
 
+POOR = 0.5
+
 
 @click.command()
 @click.argument("data", nargs=-1, type=EXISTING)
 @click.option("--network", type=click.Choice(["conv", "book"]), help="Default: conv; book with --hidden or --init.")
 @test_option
-@click.option("--epochs", type=click.IntRange(1), help="Default: 11 for conv, 5 for book.")
+@click.option("--epochs", type=click.IntRange(1), help="Default: 15 for conv, 5 for book.")
 @click.option("--hidden", type=click.IntRange(1, 10_000), help="The book network's hidden nodes. Default: 200.")
 @click.option(
     "--learning-rate",
     "rate",
     type=click.FloatRange(0, 100, min_open=True),
-    help="Default: 0.004 at its peak for conv, 0.1 for book.",
+    help="Default: 0.006 at its peak for conv, 0.1 for book.",
 )
 @click.option("--init", type=click.Choice(["fan-in", "fan-out"]), help="The book network's start. Default: fan-in.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same weights.")
@@ -74,12 +77,11 @@ def command(
     epochs, trained = _run(training, recipe, seed)
     finished = len(epochs) == recipe.epochs
     # From here on a second Ctrl-C would only lose the work.
-    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
+    with _on_stop(signal.SIG_IGN):
         calibrate(trained)
         say(replace(place, use=use and finished).keep(trained))
-    finally:
-        signal.signal(signal.SIGINT, before)
+    if epochs[-1].test_score < POOR:
+        say("It hardly reads the test digits: train on more digits, or with another --learning-rate.")
     if plot:
         scores = {"training": [e.training_score for e in epochs], str(training.test): [e.test_score for e in epochs]}
         plot_curves(plot, trained.name, dict(scores))
@@ -88,22 +90,35 @@ def command(
 
 
 def _run(training: "Training", recipe: "Recipe", seed: int) -> tuple[list["Epoch"], "Network"]:
-    """Print each epoch's scores until the last, Ctrl-C or SIGTERM. Gives the finished ones, and their network."""
+    """Print each epoch's scores until the last, or a stop. Gives the finished ones, and their network."""
     from tqdm import tqdm
 
     epochs: list[Epoch] = []
     trained = None
     total = recipe.epochs * recipe.epoch_size(training.digits)
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
+        _on_stop(signal.default_int_handler),
         tqdm(total=total, unit="digit", unit_scale=True, leave=False, disable=None) as bar,
     ):
         for epoch, network in training.run(recipe, seed, bar.update):
             epochs, trained = [*epochs, epoch], network
             with bar.external_write_mode():
                 click.echo(f"epoch {epoch.number}  training {epoch.training_score:.2%}  test {epoch.test_score:.2%}")
-    signal.signal(signal.SIGTERM, before)
     if trained is None:
         raise EdgeMnnError("interrupted before the first epoch was finished: nothing was saved")
     return epochs, trained
+
+
+@contextmanager
+def _on_stop(handler: Any) -> Iterator[None]:
+    """Meanwhile, handle Ctrl-C, SIGTERM and a lost terminal like this. Under `nohup` the last stays ignored."""
+    stops = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        stops.append(signal.SIGHUP)
+    before = {stop: signal.signal(stop, handler) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, earlier in before.items():
+            signal.signal(stop, earlier)

@@ -77,7 +77,7 @@ class NeuralNetwork(Network):
         if len(samples) != len(wanted):
             raise ValueError(f"got {len(samples)} rows of inputs but {len(wanted)} of targets")
         # BLAS changes the weights in place, which needs this type and order. Weights that have them are not copied.
-        self.wih, self.who = (np.require(matrix, np.float64, "CAW") for matrix in (self.wih, self.who))
+        self.wih, self.who = (np.require(matrix, np.float64, ["C", "A", "W"]) for matrix in (self.wih, self.who))
         if len(samples) < MANY or not (blank := samples.max(axis=0) == samples.min()).any():
             return _train(self.wih, self.who, self.lr, samples, wanted).T
         # The weights of pixels that are bare paper in every sample all change alike, so one input can stand for them.

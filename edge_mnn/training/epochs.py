@@ -16,14 +16,15 @@ from edge_mnn.training.fit import Batch, cross_entropy, fit
 
 Advance = Callable[[int], object]  # is told how many more samples are done
 
-WIDTHS = (16, 32, 48, 128)
-BATCH = 32
+WIDTHS = (16, 24, 32, 64)
+BATCH = 64
+GROUP = 2  # batches that are distorted at once
 SMOOTHING = 0.05  # the share of each target that is spread over all classes
 SOFT_TARGETS = np.eye(NOT_A_DIGIT + 1, dtype=np.float32) * (1 - SMOOTHING) + SMOOTHING / (NOT_A_DIGIT + 1)
 DECAY = 0.05
 LAST_STRENGTH = 0.3  # of the distortion, which fades so that training ends on digits much like the real ones
 FULL_PASSES = 6  # over the set; a shorter run has no time to learn from the full distortion
-LEAST_STEPS = 100  # in an epoch of the conv network, which goes through a small set several times
+LEAST_STEPS = 50  # in an epoch of the conv network, which goes through a small set several times
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class BookRecipe:
 
 @dataclass(frozen=True)
 class ConvRecipe:
-    epochs: int = 11
-    rate: float = 0.004
+    epochs: int = 15
+    rate: float = 0.006
 
     def __str__(self) -> str:
         return f"rate {self.rate:g}"
@@ -74,7 +75,7 @@ class ConvRecipe:
             right += int((logits.reshape(BATCH, -1).argmax(axis=1) == labels).sum())
             return cross_entropy(logits, SOFT_TARGETS[labels])
 
-        losses = fit(network.layers, conv_batches(digits, steps, rng), loss, steps, self.rate, DECAY)
+        losses = fit(network.layers, conv_batches(digits, steps, rng), loss, steps, self.rate, DECAY, muon=True)
         for _ in range(self.epochs):
             right = 0
             for _ in islice(losses, steps_each):
@@ -90,9 +91,11 @@ def conv_batches(digits: Digits, steps: int, rng: np.random.Generator) -> Iterat
     order = np.empty(0, np.intp)
     passes = steps * BATCH / len(digits)
     fading = min(1.0, passes / FULL_PASSES) * (1 - LAST_STRENGTH)
-    for step in range(steps):
-        while len(order) < BATCH:
+    size = GROUP * BATCH
+    for step in range(0, steps, GROUP):
+        while len(order) < size:
             order = np.concatenate([order, rng.permutation(len(digits))])
-        batch, order = digits[order[:BATCH]], order[BATCH:]
-        strength = LAST_STRENGTH + fading * (1 - (step / steps) ** 2)
-        yield batch.distorted_inputs(rng, strength).reshape(BATCH, SIDE, SIDE, 1), batch.labels
+        group, order = digits[order[:size]], order[size:]
+        inputs = group.distorted_inputs(rng, LAST_STRENGTH + fading * (1 - (step / steps) ** 2))
+        batches = zip(inputs.reshape(GROUP, BATCH, SIDE, SIDE, 1), group.labels.reshape(GROUP, BATCH), strict=True)
+        yield from islice(batches, steps - step)

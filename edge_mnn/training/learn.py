@@ -20,6 +20,7 @@ from edge_mnn.training.trial import Change, Outcome, Tally, Trial
 FOLDS = 3  # each example is held back once, from one of this many trial models
 LEAST_EXAMPLES = 3  # in which digits were found
 MOST_DOUBTED = 0.1  # of the examples; beyond that it is no slip of the finger
+MOST_COMPARED = 1500  # of the examples' digits, in the search for the most similar ones
 SEED = 11
 
 
@@ -93,15 +94,15 @@ def _outcome(example: Example, guess: Guess) -> Outcome:
 
 def _mislabelled(strangers: dict[_Case, Network], drawn: Digits) -> list[_Case]:
     """The cases with a label that two witnesses deny: a network that never saw it, and the digits most like it."""
-    known = Digits.join([drawn, *(case.digits for case in strangers)])
-    pixels = known.pixels.astype(np.float32)
-    sizes = np.einsum("ij,ij->i", pixels, pixels)
+    own = Digits.join([case.digits for case in strangers])
+    known = Digits.join([drawn, own[:: 1 + len(own) // MOST_COMPARED]])
 
     def is_denied(digit: np.ndarray, label: int, scores: np.ndarray) -> bool:
         chances = np.append(scores, 1 - scores.max())
         if chances[label] > 0.05 or chances.max() < 0.7:
             return False
-        nearest = known.labels[np.argsort(sizes - 2 * (pixels @ digit.astype(np.float32)))[1:4]]  # 0 is itself
+        distances = np.square(known.pixels - digit.astype(np.float32)).sum(axis=1)
+        nearest = known.labels[np.argsort(np.where(distances > 0, distances, np.inf))[:3]]  # but not itself
         return label not in nearest and chances.argmax() in nearest
 
     doubted = [

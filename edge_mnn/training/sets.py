@@ -65,4 +65,6 @@ def _from_pictures(folder: Path, part: Part, warn: Warn) -> Digits:
         warn(f"left out {len(uncut)} pictures in which the label's digits were not found, such as {uncut[0]}")
     if not parts:
         raise EdgeMnnError(f"no digits were found in the pictures of {folder}: see `edge-mnn read --explain`")
-    return Digits.join(parts)
+    # Sorted by label as they are, the book's network would end each epoch knowing only the last.
+    digits = Digits.join(parts)
+    return digits[np.random.default_rng(0).permutation(len(digits))]

@@ -54,9 +54,11 @@ def read_table(file: File) -> Iterator[Rows]:
     header, first_cells = _cells(above, separator), _cells(first[1], separator)
     numbered = header[:1] == [""] and first_cells[0] != "" and len(header) == len(first_cells)  # by pandas
     header = _trimmed(header)
+    # A column with a name like "file" or "note" may hold words. They become NaN, which whoever uses it refuses.
+    worded = {column for column, name in enumerate(header, numbered) if not any(map(str.isdigit, name))}
     lines = (line for line in chain([first], lines) if line[1] != above)  # joined files repeat their header
     while chunk := list(islice(lines, LINES_AT_ONCE)):
-        for values, numbers in _parse(file, chunk, separator):
+        for values, numbers in _parse(file, chunk, separator, worded):
             values = values[:, int(numbered) :]
             yield Rows(values, numbers, header if len(header) == values.shape[1] else [])
 
@@ -70,7 +72,7 @@ def _lines(file: File) -> Iterator[Line]:
                 raise EdgeMnnError(f"{file} is not UTF-8 text: save it as 'CSV UTF-8'")
             if len(line) == MAX_LINE:
                 raise EdgeMnnError(f"{file}, line {number} is longer than {MAX_LINE >> 20} MB: check the file")
-            if line.strip(SEPARATORS + ' "\n\x1a\xa0') and not line.startswith("#"):
+            if line.strip(SEPARATORS + ' "\n\x1a\xa0') and not line.startswith(("# ", "```")):
                 yield number, line.rstrip("\n\x1a")
 
 
@@ -86,19 +88,22 @@ def _split_at_numbers(file: File, lines: Iterator[Line]) -> tuple[str, Line]:
     raise EdgeMnnError(f"{file} holds no rows of numbers: give text with commas, semicolons or spaces between them")
 
 
-def _parse(file: File, lines: list[Line], separator: str | None) -> list[tuple[Floats, list[int]]]:
+def _parse(file: File, lines: list[Line], separator: str | None, worded: set[int]) -> list[tuple[Floats, list[int]]]:
     """Runs of equally wide rows, each with its line numbers."""
     with suppress(ValueError):  # ten times as fast, but only for clean lines
         values = np.loadtxt([text for _, text in lines], delimiter=separator, comments=None, ndmin=2)
         return [(values, [number for number, _ in lines])]
-    rows = [(number, _row(file, (number, text), separator)) for number, text in lines]
+    rows = [(number, _row(file, (number, text), separator, worded)) for number, text in lines]
     runs = [list(run) for _, run in groupby(rows, key=lambda row: len(row[1]))]
     return [(np.array([values for _, values in run]), [number for number, _ in run]) for run in runs]
 
 
-def _row(file: File, line: Line, separator: str | None) -> list[float | None]:
+def _row(file: File, line: Line, separator: str | None, worded: set[int]) -> list[float | None]:
     cells = _trimmed(_cells(line[1], separator))
     numbers = [_number(cell) for cell in cells]
+    for column in worded:
+        if numbers[column : column + 1] == [None]:
+            numbers[column] = np.nan
     if None in numbers:
         field = numbers.index(None)
         raise EdgeMnnError(

@@ -3,7 +3,7 @@
     python training.py edge_mnn MNIST_FOLDER
     python training.py pytorch MNIST_FOLDER     in the peers' venv, with the checkout on PYTHONPATH
 
-Both get the same layers, distorted batches, targets, AdamW and rates, on one thread. PyTorch runs in its quickest eager
+Both get the same layers, distorted batches, targets, optimisers and rates, on one thread. PyTorch runs in its quickest eager
 form: channels last, and fused AdamW. `seconds` is the CPU time of the whole process, with imports, data and the test;
 `loop_seconds` is that of the training steps alone.
 """
@@ -22,7 +22,7 @@ from edge_mnn.training import epochs, fit
 from edge_mnn.training.digits import Digits
 from edge_mnn.training.mnist import read_mnist
 
-RECIPE = epochs.ConvRecipe(epochs=1, rate=0.006)  # the shortest that reaches 99%
+RECIPE = epochs.ConvRecipe(epochs=1, rate=0.01)  # the shortest that reaches 99%
 
 
 def with_edge_mnn(train: Digits, test: Digits) -> tuple[float, float]:
@@ -47,17 +47,25 @@ def with_pytorch(train: Digits, test: Digits) -> tuple[float, float]:
     network = nn.Sequential(*convolutions, nn.Flatten(), layers[3], nn.ReLU(inplace=True), layers[4])
     network = network.to(memory_format=torch.channels_last)
     betas = fit.MOMENTUM, fit.MEMORY
-    adam = torch.optim.AdamW(network.parameters(), RECIPE.rate, betas, weight_decay=epochs.DECAY, fused=True)
+    means = {layer.weight: torch.zeros_like(layer.weight) for layer in layers[1:-1]}  # these move by Muon's steps
+    others = [parameter for parameter in network.parameters() if parameter not in means]
+    adam = torch.optim.AdamW(others, RECIPE.rate, betas, weight_decay=epochs.DECAY, fused=True)
     steps = RECIPE.epochs * RECIPE.epoch_size(train) // epochs.BATCH
 
     start = time.process_time()
     for step, (inputs, labels) in enumerate(epochs.conv_batches(train, steps, np.random.default_rng(0)), 1):
         progress = step / (steps + 1)
-        adam.param_groups[0]["lr"] = RECIPE.rate * min(progress / fit.WARM_UP, (1 - progress) / (1 - fit.WARM_UP))
+        rate = RECIPE.rate * min(progress / fit.WARM_UP, (1 - progress) / (1 - fit.WARM_UP))
+        adam.param_groups[0]["lr"] = rate
         logits = network(torch.from_numpy(inputs).permute(0, 3, 1, 2))
-        adam.zero_grad()
+        network.zero_grad()
         nn.functional.cross_entropy(logits, torch.tensor(labels).long(), label_smoothing=epochs.SMOOTHING).backward()
         adam.step()
+        with torch.no_grad():  # torch.optim.Muon takes no convolutions, so this is our own step at our own cost
+            for weight, mean in means.items():
+                ahead = weight.grad.add(mean.mul_(fit.MOMENTUM).add_(weight.grad), alpha=fit.MOMENTUM).flatten(1)
+                direction = torch.from_numpy(fit._orthogonal(ahead.numpy())).reshape(weight.shape)
+                weight.mul_(1 - rate * epochs.DECAY).sub_(direction, alpha=rate * 0.2 * max(ahead.shape) ** 0.5)
     seconds = time.process_time() - start
     with torch.no_grad():
         answers = [network(torch.from_numpy(part.inputs()).float().view(-1, 1, 28, 28)) for part in test.chunks()]

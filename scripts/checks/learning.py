@@ -9,14 +9,14 @@ on MNIST alone. What is learnt here is only measured, and then deleted.
 
 import argparse
 import json
-import resource
 import shutil
-import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+
+from measured import edge_mnn
 
 from edge_mnn import load_model, read
 from edge_mnn.home.models import model_path
@@ -25,15 +25,6 @@ from edge_mnn.training.datasets import labelled_pictures
 from edge_mnn.training.mnist import read_mnist
 
 EACH_DIGIT = 5
-
-
-def edge_mnn(*arguments):
-    """The command's output, and its seconds of CPU."""
-    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run([sys.executable, "-m", "edge_mnn", *map(str, arguments)], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
 
 
 def errors(network, pictures):
@@ -51,7 +42,7 @@ def check_writer(writer, pictures, model, mnist, scratch, options):
     home = Home(scratch / f"home-{writer}")
     edge_mnn("import", model, "--use", "--home", home.root)
     before = load_model(model_path(home))
-    output, seconds = edge_mnn("learn", scratch / writer, "--json", "--home", home.root)
+    output, seconds, _ = edge_mnn("learn", scratch / writer, "--json", "--home", home.root)
     lesson, after = json.loads(output), load_model(model_path(home))
     wrong_before, wrong_after = errors(before, others), errors(after, others)
     lost = 100 * (mnist.accuracy(before) - mnist.accuracy(after))

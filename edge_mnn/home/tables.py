@@ -14,8 +14,8 @@ from edge_mnn.records import EdgeMnnError
 Table = TypeVar("Table")
 KINDS: dict[Any, str] = {
     bool: "true or false, without quotes",
-    int: "a whole number",
-    float: "a number",
+    int: "a whole number without quotes",
+    float: "a number without quotes",
     str: "text in quotes",
     Path: "a path in quotes",
     dict: "a table",

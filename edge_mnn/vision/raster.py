@@ -50,11 +50,9 @@ class PictureFile:
             name = PLUGINS[self.kind]
             return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(self.file)
         try:
-            heif = optional_module("pillow_heif", "heic", "reading it")
+            heif = optional_module("pillow_heif", "heic", "Reading HEIC")
         except EdgeMnnError as error:
-            raise PictureError(
-                f"it is HEIC: convert it to JPEG, as `heif-convert` does, or note that {error}"
-            ) from error
+            raise PictureError(f"it is HEIC: convert it to JPEG, with `heif-convert` for one. {error}") from error
         return heif.HeifImageFile(self.file)
 
     def cut_off(self) -> CutOffError:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 import peer_rows
-from bench import CHECKS, HERE, Bench
+from bench import CHECKS, HERE, Bench, Result
 
 sys.path.append(str(CHECKS))
 import service_rows
@@ -35,7 +35,8 @@ def main(data: Path, rows: tuple[str, ...]) -> None:
     click.echo(
         f"{processor[-1]}; cores: {len(cores)}; Python {platform.python_version()}; load {os.getloadavg()[0]:.1f}"
     )
-    results = []
+    results: list[Result] = []
+    broken = False
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT"], "1"))
         os.environ.update(EDGE_MNN_HOME=f"{scratch}/home", PYTHONPATH=f"{HERE.parents[1]}:{CHECKS}")
@@ -44,11 +45,17 @@ def main(data: Path, rows: tuple[str, ...]) -> None:
         for name in rows or ROWS:
             click.echo(f"\n{name}: {ROWS[name].__doc__}")
             began = time.monotonic()
-            results += ROWS[name](bench)
+            try:
+                results.extend(ROWS[name](bench))
+            except click.ClickException as error:  # the other rows took minutes, and are still worth having
+                error.show()
+                results.append(Result(name, "could not be measured", "", False))
+                broken = True
             click.echo(f"  ({time.monotonic() - began:.0f} s)")
     click.echo("\n| work | measured | target | |\n|---|---|---|---|")
     for result in results:
         click.echo(f"| {result.work} | {result.measured} | {result.target} | {'met' if result.met else 'missed'} |")
+    sys.exit(broken)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from functools import cache
 
 from edge_mnn.networks.files import SHIPPED, read_weights
-from edge_mnn.networks.layers import Chain, Conv, GlobalMax, Residual, Unfold
+from edge_mnn.networks.layers import Chain, Conv, GlobalMax, Mean, Residual, Unfold
 
 CHANNELS = 3  # see vision.paper.features
 MULTIPLE = 8  # of a picture's height and width
@@ -13,10 +13,13 @@ def new_segmenter() -> Chain:
     """Features (N, h, w, 3) to the log-odds of ink (N, h, w, 1)."""
     eighth = Residual(
         Conv(24, 32, stride=(2, 2)),
+        # Ruling runs through the whole picture, and the stem of a 4 does not.
+        Residual(Mean(1), Conv(32, 32, (1, 3), relu=False)),
+        Residual(Mean(2), Conv(32, 32, (3, 1), relu=False)),
         Residual(Conv(32, 32, dilation=2)),
         Residual(GlobalMax(), Conv(32, 32, (1, 1), relu=False)),  # how dark is the darkest pen in view?
-        Residual(Conv(32, 32, dilation=4)),
-        Conv(32, 32),
+        Residual(Conv(32, 32, dilation=3)),
+        Residual(Conv(32, 32)),
         Conv(32, 4 * 24, (1, 1), relu=False),
         Unfold(),
     )
@@ -24,7 +27,7 @@ def new_segmenter() -> Chain:
         Conv(12, 24, stride=(2, 2)),
         Conv(24, 24),
         eighth,
-        Conv(24, 24),
+        Residual(Conv(24, 24)),
         Conv(24, 4 * 12, (1, 1), relu=False),
         Unfold(),
     )

@@ -9,6 +9,7 @@ from edge_mnn.networks.layers import softmax
 from edge_mnn.networks.line import CHARACTERS, MARKS, STEP, shipped_line_network
 from edge_mnn.networks.network import NOT_A_DIGIT, Calibration, Floats, Network
 from edge_mnn.vision.digits import NOBODY, as_inputs, extent, share_out
+from edge_mnn.vision.ink import SURE
 from edge_mnn.vision.strips import BAND, FINE, Strip
 
 SCRAWL_SIGN, PRINT_SIGN = "?", "A"
@@ -61,7 +62,7 @@ def read_line(strip: Strip, network: Network) -> Line:
         _name_characters(signs[: len(middles)], opinions, network)
     for sign, opinion in zip(signs[len(middles) :], mark_opinions, strict=True):
         sign.text, sign.chance = ".-"[opinion.argmax()], float(opinion.max())
-    stray_ink = float(strip.ink[owners == NOBODY].sum()) / BAND**2
+    stray_ink = float(np.count_nonzero((owners == NOBODY) & (strip.ink > SURE))) / BAND**2
     return Line(sorted(signs, key=lambda sign: sign.middle), character_clarity, mark_clarity, stray_ink)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.reading.characters import Sign, read_line
-from edge_mnn.reading.spelling import Spelling, spell
+from edge_mnn.reading.spelling import Spelling, disown_fragments, spell
 from edge_mnn.records import WHOLE_PAGE, Box, Character
 from edge_mnn.vision.digits import as_inputs, extent
-from edge_mnn.vision.ink import TRACE, Indices
+from edge_mnn.vision.ink import SURE, Indices
 from edge_mnn.vision.lines import find_lines
 from edge_mnn.vision.page import Page
 from edge_mnn.vision.paper import ink_tones
@@ -20,7 +20,7 @@ from edge_mnn.vision.views import View, Viewer
 MIN_CONFIDENCE = 0.9
 SETTLED = 0.97  # a first look that is this sure needs no second
 DETAILS = (0.7, 1.5)  # the sizes of the further looks
-FEED_ERROR = 0.03  # of a page's short side, or 6 mm of A4: how far outside its region a number is followed
+FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
 SMALL_PRINT = 0.45  # of the main line's height
 MOST_PIECES = 3000  # of ink; more is a scene or a page of prose
 
@@ -79,7 +79,7 @@ def digit_inputs(page: Page) -> Floats | None:
     if not (lines := find_lines(ink)):
         return None
     strip = straighten(ink, max(lines, key=lambda line: ink.masses[line].sum()))
-    return as_inputs(strip.ink[extent(strip.ink > TRACE * strip.ink.max())])
+    return as_inputs(strip.ink[extent(strip.ink > SURE * strip.ink.max())])
 
 
 def _widened(region: Box, page: Page) -> Box:
@@ -98,9 +98,9 @@ class _Candidate:
 def _read_view(view: View, network: Network, region: Box, searched: Box, digits_only: bool) -> Guess:
     def read(pieces: Indices) -> _Candidate:
         strip = straighten(view.ink, pieces)
-        spelling = spell(
-            read_line(strip, network), digits_only, lambda sign: _inside(view.on_page(sign.box), region) > 0.3
-        )
+        line = read_line(strip, network)
+        disown_fragments(line.signs, lambda sign: sign.box[0] < 1 or sign.box[2] > view.ink.labels.shape[1] - 1)
+        spelling = spell(line, digits_only, lambda sign: _inside(view.on_page(sign.box), region) > 0.3)
         boxes = view.ink.boxes[pieces]
         cut = (boxes[:, 1] < 1) | (boxes[:, 3] > len(view.ink.labels) - 1)
         inside = max(_inside(box, region) for box in view.on_page(boxes))
@@ -127,7 +127,7 @@ def _read_view(view: View, network: Network, region: Box, searched: Box, digits_
             doubts.append("there is other writing that may be part of the number")
     signs = [sign for spelling in kept for sign in spelling.signs]
     characters = tuple(_character(sign, view) for sign in signs)
-    if any(_at_edge(character.box, searched) for character in characters):
+    if _runs_out(np.array([character.box for character in characters]), region, searched):
         doubts.append("the number runs out of its region")
     digits = [sign for sign in signs if sign.text.isdigit()]
     return Guess(
@@ -152,6 +152,14 @@ def _inside(box: Floats, region: Box) -> float:
     return max(width, 0) * max(height, 0) / ((right - left) * (bottom - top))
 
 
-def _at_edge(box: Box, searched: Box) -> bool:
-    """Whether a box reaches a side of the searched part that is not a side of the page."""
-    return any(0 < side < 1 and abs(edge - side) < 0.001 for edge, side in zip(box, searched, strict=True))
+def _runs_out(boxes: Floats, region: Box, searched: Box) -> bool:
+    """Whether characters (n, 4) are more than the region can hold, or may go on beyond what was searched."""
+    if region == WHOLE_PAGE:
+        return False
+    outline = [*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)]
+    gap = float((boxes[1:, 0] - boxes[:-1, 2]).max(initial=0.001))
+    for side, outwards, room in (0, -1, gap), (1, -1, 0.001), (2, 1, gap), (3, 1, 0.001):
+        sticks_out = (outline[side] - region[side]) * outwards > 0
+        if sticks_out and 0 < searched[side] < 1 and abs(outline[side] - searched[side]) < room:
+            return True
+    return outline[2] - outline[0] > 1.1 * (region[2] - region[0])

@@ -10,7 +10,8 @@ from edge_mnn.vision.strips import BAND
 
 # Gaps, in heights of the writing.
 WORD_GAP = 0.3  # parts a word from the number that it labels
-APART, FAR_APART = 0.8, 2.2  # parts two numbers, if the digits stand much closer than that; and in any case
+APART = 0.8  # parts two numbers, if their own digits stand much closer
+WIDEST_STEP = 2.0  # from one digit of a number to the next, as with small writing in large boxes
 STRAY_INK = 0.05  # about half of a 1
 
 
@@ -26,12 +27,12 @@ class Spelling:
 def spell(line: Line, digits_only: bool, wanted: Callable[[Sign], bool]) -> Spelling:
     """The numbers of which some character is `wanted`."""
     spelling = Spelling()
-    signs = [sign for sign in line.signs if not digits_only or sign.text not in ".-"]
     texts = []
-    for group in _split(signs, _space_between(signs)):
-        if any(map(wanted, group)) and (text := _number(_without_words(group, spelling), spelling)):
-            texts.append(text)
-    spelling.text = " ".join(texts)
+    for group in _split(line.signs, _space_between(line.signs)):
+        if any(map(wanted, group)):
+            signs = [sign for sign in _without_words(group, spelling) if sign.text.isdigit() or not digits_only]
+            texts.append(_number(signs, spelling))
+    spelling.text = " ".join(filter(None, texts))
     if not spelling.signs:
         return spelling
     if line.stray_ink > STRAY_INK and not digits_only:
@@ -43,6 +44,20 @@ def spell(line: Line, digits_only: bool, wanted: Callable[[Sign], bool]) -> Spel
         clarity *= line.mark_clarity[_frame(first.start - 1.5) : _frame(last.middle)].prod()
     spelling.confidence = float(clarity) * prod(sign.chance for sign in spelling.signs)
     return spelling
+
+
+def disown_fragments(signs: list[Sign], is_cut: Callable[[Sign], bool]) -> None:
+    """A sliver at the picture's side, well away from the rest, is a neighbour's edge rather than a 1 or a minus."""
+    gaps = [after.start - before.end for before, after in pairwise(signs)]
+    for end, others in (0, gaps[1:]), (-1, gaps[:-1]):
+        sign = signs[end] if gaps else None
+        if (
+            sign
+            and sign.end - sign.start < 0.3
+            and gaps[end] > max(0.55, 1.8 * max(others, default=0))
+            and is_cut(sign)
+        ):
+            sign.text = SCRAWL_SIGN
 
 
 def _frame(along: float) -> int:
@@ -61,11 +76,10 @@ def _split(signs: list[Sign], parts: Callable[[Sign, Sign], bool]) -> list[list[
 def _space_between(signs: list[Sign]) -> Callable[[Sign, Sign], bool]:
     """Digits in boxes stand far apart too, but evenly: a space is a step much longer than the line's others."""
     steps = sorted(b.middle - a.middle for a, b in pairwise(signs) if a.text.isdigit() and b.text.isdigit())
-    usual = steps[(len(steps) - 1) // 2] if len(steps) > 1 else FAR_APART
+    usual = min(steps[(len(steps) - 1) // 2], WIDEST_STEP) if len(steps) > 1 else 1.4
 
     def parts(before: Sign, after: Sign) -> bool:
-        gap = after.start - before.end
-        return gap > FAR_APART or (gap > APART and after.middle - before.middle > 1.9 * usual)
+        return after.start - before.end > APART and after.middle - before.middle > 1.9 * usual
 
     return parts
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from edge_mnn.networks.network import SIDE, Floats, scale_pixels
-from edge_mnn.vision.ink import TRACE
+from edge_mnn.vision.ink import SURE, TRACE
 from edge_mnn.vision.morphology import Indices, label_pieces
 from edge_mnn.vision.strips import BAND, stroke_width
 
@@ -40,7 +40,7 @@ def share_out(ink: Floats, characters: Sequence[float], marks: Sequence[float]) 
             owners[piece + 1] = claimants[0]
             for before, after in pairwise(claimants):
                 owners[piece + 1, _cut(profiles[piece], centres[before], centres[after]) :] = after
-        elif len(characters):
+        elif len(characters) and ink[top:bottom, left:right].max() > SURE:
             # A loose stroke, such as the bar of a 5, mostly trails off to the right of its digit.
             distances = np.abs(centres - (0.75 * left + 0.25 * right))
             if distances.min() < 0.55 * BAND:

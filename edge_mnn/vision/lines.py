@@ -21,14 +21,16 @@ def find_lines(ink: Ink) -> list[Indices]:
     rise = _slope(across[majors], (top + bottom)[majors] / 2, height) * across
     level = np.stack([left, top - rise, right, bottom - rise], axis=1)  # the boxes, were the page straight
 
-    lines = _join_halves(_chain(level, majors[np.argsort(across[majors])]), level, height)
+    lines = _join_strays(_chain(level, majors[np.argsort(across[majors])]), level, height)
     carriers = np.concatenate(lines)
     line_of = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
-    for piece in np.flatnonzero(~is_major):
+    minors = np.flatnonzero(~is_major)
+    for piece in minors:
         beside, over = _gaps(level[carriers], level[piece])
-        distance = np.hypot(np.maximum(beside, 0) / 1.3, np.maximum(over, 0) / 0.35) / height
-        if distance.min() < 1:
-            lines[line_of[distance.argmin()]].append(piece)
+        distance = np.hypot(np.maximum(beside, 0) / 1.3, np.maximum(over, 0) / 0.5) / height
+        nearest = distance.argmin()
+        if distance[nearest] < 1 and not (over[nearest] > 0 and _is_print(level[minors], level[piece], height)):
+            lines[line_of[nearest]].append(piece)
     return sorted(map(np.array, lines), key=lambda line: level[line, 1::2].mean())
 
 
@@ -36,6 +38,13 @@ def _gaps(boxes: Floats, box: Floats) -> tuple[Floats, Floats]:
     """The gaps across and down between boxes (..., 4) and one box. An overlap is a negative gap."""
     gaps = np.maximum(boxes[..., :2], box[:2]) - np.minimum(boxes[..., 2:], box[2:])
     return gaps[..., 0], gaps[..., 1]
+
+
+def _is_print(minors: Floats, box: Floats, height: float) -> bool:
+    """Whether a small piece is a word of a caption, or a letter with others beside it, and so no comma or loose bar."""
+    beside, over = _gaps(minors, box)
+    in_a_row = np.count_nonzero((beside < 0.3 * height) & (over < -0.05 * height)) > 1
+    return in_a_row or bool(box[2] - box[0] > 0.9 * height and box[3] - box[1] > 0.22 * height)
 
 
 def _slope(across: Floats, down: Floats, height: float) -> float:
@@ -66,15 +75,24 @@ def _chain(boxes: Floats, pieces: Indices) -> list[list[int]]:
     return lines
 
 
-def _join_halves(lines: list[list[int]], boxes: Floats, height: float) -> list[list[int]]:
-    """A digit that is broken in two looks like a line with a very short one right against it. Join such lines."""
-    joined: list[list[int]] = []
-    for line in sorted(lines, key=len, reverse=True):
-        for other in joined if len(line) <= 2 else ():
+def _join_strays(lines: list[list[int]], boxes: Floats, height: float) -> list[list[int]]:
+    """Join lines that a small or low digit has split, and a line of one or two pieces that is half of a broken digit."""
+
+    def band(line: list[int]) -> Floats:
+        """Its usual top and bottom."""
+        edges = boxes[line, 1::2]
+        weights = (edges[:, 1] - edges[:, 0]) ** 2
+        return weights @ edges / weights.sum()
+
+    joined: list[tuple[list[int], Floats]] = []
+    for line in sorted(lines, key=len, reverse=True) if len(lines) > 1 else ():
+        top, bottom = band(line)
+        for other, (high, low) in joined:
             beside, over = _gaps(boxes[other], boxes[line[0]])
-            if np.any((beside < 0.2 * height) & (over < 0.15 * height)):
+            is_half = len(line) <= 2 and np.any((beside < 0.2 * height) & (over < 0.15 * height))
+            if is_half or min(bottom, low) - max(top, high) > 0.3 * min(bottom - top, low - high):
                 other.extend(line)
                 break
         else:
-            joined.append(line)
-    return joined
+            joined.append((line, np.array([top, bottom])))
+    return [line for line, _ in joined] or lines

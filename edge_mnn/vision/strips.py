@@ -12,7 +12,7 @@ from edge_mnn.vision.morphology import maximum_filter
 
 FINE = 2  # a strip is kept at twice the size that the line network sees, to cut the digits from
 BAND = 21 * FINE  # the height that the writing is given
-MARGIN = 9 * FINE
+MARGIN = 11 * FINE
 THINNEST = 0.055  # of the writing's height: a finer pen is thickened to this
 SHEARS = np.linspace(-0.4, 0.8, 13, dtype=np.float32)
 SAMPLE = 1200  # pixels of ink are enough to measure a line
@@ -20,7 +20,7 @@ SAMPLE = 1200  # pixels of ink are enough to measure a line
 
 @dataclass(frozen=True)
 class Strip:
-    ink: Floats  # (64, width), 0..1: this line's own ink
+    ink: Floats  # (64, width), 0..1: all the ink that is not another line's
     darkness: Floats  # (64, width): everything that is there, with the pen at about 1
     to_picture: Floats  # (2, 3): takes (x, y, 1) in the strip to (x, y) in the picture
     height: float  # of the writing, in the picture's pixels
@@ -44,10 +44,12 @@ def straighten(ink: Ink, pieces: Indices) -> Strip:
     left, top = np.maximum(boxes[:, :2].min(axis=0) - 0.6 * height, 0).astype(int)
     right, bottom = (boxes[:, 2:].max(axis=0) + 0.6 * height + 1).astype(int)
     window = np.s_[top:bottom, left:right]
-    wanted = np.zeros(ink.labels[window].max() + 1, bool)
-    wanted[ink.numbers[pieces]] = True
-    inside = wanted.take(ink.labels[window])
-    own, darkness = ink.chance[window] * inside, ink.darkness[window]
+    # Traces too faint to count as pieces stay in the strip: one of them may be a point.
+    roles = np.zeros(ink.numbers[-1] + 2, np.int8)
+    roles[ink.numbers], roles[ink.numbers[pieces]] = -1, 1
+    role = roles.take(ink.labels[window], mode="clip")
+    inside = role > 0
+    own, darkness = ink.chance[window] * (role >= 0), ink.darkness[window]
 
     rows, columns = np.divmod(np.flatnonzero(inside), inside.shape[1])
     points = np.stack([columns, rows]).astype(np.float32) + 0.5
@@ -63,9 +65,10 @@ def straighten(ink: Ink, pieces: Indices) -> Strip:
     origin = [across.min() + (span - width / zoom) / 2, (first + last - FINE * HEIGHT / zoom) / 2]
     to_window = np.linalg.inv(to_upright) @ np.array([[1 / zoom, 0, origin[0]], [0, 1 / zoom, origin[1]]])
 
-    pen = float((darkness * own).sum() / own.sum()) * 1.3 + 0.005
+    strokes = own * inside
+    pen = float((darkness * strokes).sum() / strokes.sum()) * 1.3 + 0.005
     planes = [own, np.minimum(darkness / pen, 1.5)]
-    if (growth := round(THINNEST * height - stroke_width(own))) > 0:
+    if (growth := round(THINNEST * height - stroke_width(strokes))) > 0:
         planes = [maximum_filter(plane, growth + 1) for plane in planes]
     fine_ink, fine_darkness = (_warp(plane, to_window, width, round(1 / zoom)) for plane in planes)
     return Strip(fine_ink, fine_darkness, to_window + np.array([[0, 0, left], [0, 0, top]]), height)

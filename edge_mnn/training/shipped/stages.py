@@ -25,7 +25,7 @@ from edge_mnn.training.shipped import digits, ink, line
 from edge_mnn.training.synthetic.sources import held_out_alphabet, training_alphabet
 from edge_mnn.vision.strips import BAND
 
-INK_BATCHES, INK_STEPS = 7_000, 36_000
+INK_BATCHES, INK_STEPS = 6_000, 40_000
 LINES, LINE_STEPS = 150_000, 80_000
 DIGIT_STEPS = 50_000
 CALIBRATION_LINES = 3_000

@@ -88,7 +88,7 @@ def _rectangle(left: float, top: float, right: float, bottom: float, beyond: flo
 
 def boxes(rng: np.random.Generator, writing: Writing) -> list[Glyph]:
     """What a form prints around this writing, in its own heights: a box for each digit, a comb, a cell or a line."""
-    top, bottom = -rng.uniform(0.03, 0.55), 1 + rng.uniform(0.0, 0.45)
+    top, bottom = -rng.uniform(0.03, 0.65), 1 + rng.uniform(0.0, 0.55)
     if writing.pitch:
         cells = range(-rng.choice([0, 0, 0, 2]), len(writing.glyphs) + rng.choice([0, 0, 1, 4]))
         left, right = cells.start * writing.pitch, cells.stop * writing.pitch

@@ -42,7 +42,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     """A picture of `shape` with writing of any size; or, with no shape, one line at a size for reading."""
     count = 1 if rng.random() < (0.5 if shape and shape[1] < 2 * shape[0] else 0.3) else int(rng.integers(2, 8))
     pen = spread(rng, 0.012, 0.16) if count == 1 else spread(rng, 0.04, 0.16)
-    boxed = rng.random() < (0.17 if shape else 0.08)
+    boxed = rng.random() < (0.2 if shape else 0.1)
     writing = _write(rng, alphabet, count, pen, boxed)
     pose, shape = _pose(rng, writing, shape)
     height, tilt = abs(pose.scale), float(np.angle(pose.scale))
@@ -54,6 +54,13 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
             neighbour = _write(rng, alphabet, count, pen / height, False)
             offset = rng.normal(0, 0.5) + 1j * (row * rng.uniform(1.45, 1.7) + np.sign(row) * 0.2)
             glyphs += Pose(pose.scale, pose.origin + pose.scale * offset)(neighbour.glyphs)
+    if alphabet.fonts and rng.random() < (0.3 if boxed else 0.03):  # a printed caption
+        caption = typeset("xwwww wwww", alphabet.fonts[rng.integers(len(alphabet.fonts))], rng)
+        size = rng.uniform(0.25, 0.5)
+        offset = rng.uniform(-0.5, 0.5) + 1j * (
+            rng.uniform(1.45, 1.8) if rng.random() < 0.2 else -size - rng.uniform(0.35, 0.8)
+        )
+        glyphs += Pose(pose.scale * size, pose.origin + pose.scale * offset)(caption.glyphs)
     blank = rng.random() < 0.07
     ink = np.zeros(shape, np.float32) if blank else draw(glyphs, shape, pen, rng.uniform(0, 0.45), rng.uniform(0, 6))
 
@@ -64,11 +71,17 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     pressure = np.clip(1 - np.abs(clouds(rng, shape, height / 3)) * rng.uniform(0, 0.42), 0.2, 1)
     if rng.random() < 0.25:  # pencil, or a dry pen
         pressure *= np.clip(1 - np.abs(clouds(rng, shape, spread(rng, 1, 2.5))) * rng.uniform(0.2, 0.6), 0, 1)
+    for glyph, kind in zip(main, writing.classes, strict=True):
+        if kind >= POINT and rng.random() < 0.5:  # marks are made with a light touch
+            centre = glyph.places.mean()
+            down, across = np.ogrid[: shape[0], : shape[1]]
+            reach = np.abs(glyph.places - centre).max() + pen
+            pressure *= 1 - rng.uniform(0.1, 0.6) * (np.hypot(across - centre.real, down - centre.imag) < reach)
     clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean) * min(1, 0.4 + 3 * darkness)
     if boxed or rng.random() < 0.16:
-        width = min(pen * spread(rng, 0.4, 1.4), 0.07 * height)
+        width = min(pen * spread(rng, 0.35, 1.4), 0.07 * height)
         frame = draw(pose(paper.boxes(rng, writing)), shape, width) * min(1, width / FINEST + 0.3)
-        clutter = np.maximum(clutter, frame * spread(rng, 0.4, 1.8))
+        clutter = np.maximum(clutter, frame * spread(rng, 0.45, 2.6))
     level = (1 - darkness * ink * pressure) * (1 - np.minimum(darkness * clutter, 0.95))
     if clean:
         level *= 1 if rng.random() < 0.7 else rng.uniform(0.8, 1)
@@ -174,7 +187,7 @@ def _clutter(
 def _photograph(rng: np.random.Generator, level: Floats, height: float, contrast: float, clean: bool) -> Grey:
     """Brightness (h, w) in 0..1, after a lens, a sensor and a JPEG encoder. The writing stays legible."""
     shape = level.shape
-    coarse = max(1, height / spread(rng, 12, 26)) if rng.random() < 0.25 else 1  # a small picture, enlarged again
+    coarse = max(1, height / spread(rng, 11, 24)) if rng.random() < 0.3 else 1  # a small picture, enlarged again
     if rng.random() < 0.5 and not clean:
         level = ndimage.gaussian_filter(level, rng.uniform(0.3, 0.3 + min(1.6, 0.035 * height)))
     if coarse > 1:

@@ -10,6 +10,7 @@ from edge_mnn.networks.line import DASH, POINT, PRINT, SCRAWL
 from edge_mnn.training.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Font
 from edge_mnn.training.synthetic.glyphs import Glyph
 
+MARK_SIGNS = ".,-=~'"
 LEVELS = 8  # at which neighbours are fitted against each other, from y = -0.3 to 1.3
 CLOSEST = 0.3  # that two digits' middles come, in heights
 
@@ -68,9 +69,9 @@ def together(*glyphs: Glyph) -> Glyph:
 
 
 def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
-    """A point, comma, dash, `=` or apostrophe, for a pen that is `pen` heights wide."""
+    """A point, comma, dash, `=`, `~` or apostrophe, for a pen that is `pen` heights wide."""
     if character == ".":
-        where = 1j * (rng.normal(0.93, 0.07) if rng.random() < 0.85 else rng.uniform(0.5, 0.9))
+        where = 1j * (rng.normal(0.94, 0.1) if rng.random() < 0.85 else rng.uniform(0.5, 0.9))
         if rng.random() < 0.45:  # the pen barely touched the paper
             return stroke(where, where + pen * rng.uniform(0.55, 1.6) * np.exp(1j * rng.uniform(0, np.pi)))
         turns = np.exp(1j * np.linspace(0, 6, 7)) * rng.uniform(0.3, 0.5) * max(pen, rng.uniform(0.02, 0.09))
@@ -80,6 +81,11 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
         start = 1j * (rng.uniform(0.72, 1.0) if character == "," else rng.uniform(-0.3, -0.05))
         run = rng.uniform(0.18, 0.5 if character == "," else 0.3) * (1j - rng.uniform(-0.1, 0.6))
         return curve(start, start + run / 2 + rng.uniform(-0.02, 0.09), start + run)
+    if character == "~":  # a flourish that closes an amount: two ticks, a hasty `=`, or a rising dash
+        size, turn = rng.uniform(0.2, 0.42), np.exp(-1j * rng.uniform(0, 0.9))
+        shapes = [together(stroke(0, 1), stroke(0.6j, 1 + 0.6j)), stroke(0, 1, 0.2 + 0.6j, 1.3 + 0.6j), stroke(0, 1.6)]
+        shape = shapes[rng.integers(3)]
+        return shape.moved(shape.places * size * turn + 1j * rng.uniform(0.15, 0.8))
     start, run = 1j * rng.normal(0.53, 0.11), rng.uniform(0.2, 0.75) * (1 + 1j * rng.normal(-0.03, 0.1))
     dash = curve(start, start + run / 2 + 1j * rng.normal(0, 0.03), start + run)
     return together(dash, dash.moved(dash.places * 0.9 + 1j * rng.uniform(0.22, 0.32))) if character == "=" else dash
@@ -100,17 +106,19 @@ def make_up_text(rng: np.random.Generator, count: int) -> str:
         text[-zeros:] = "0" * zeros
     if rng.random() < 0.06:
         text[rng.integers(count)] = "xx#"[rng.integers(3)]
-    if count > 1 and rng.random() < 0.42:
+    if count > 1 and rng.random() < 0.48:
         text.insert(rng.integers(1, count), rng.choice(list(".,-'"), p=[0.57, 0.35, 0.05, 0.03]))
-    before = "-" if rng.random() < 0.1 else "." if rng.random() < 0.01 else ""
+    before = "-" if rng.random() < (0.14 if count > 1 else 0.05) else "." if rng.random() < 0.01 else ""
     after = (
-        rng.choice([".", ".", "-", ".-", ",-", ",", "=", ".="]) if rng.random() < (0.2 if count > 2 else 0.02) else ""
+        rng.choice([".", ".", "-", ".-", ",-", ",", "=", ".=", "~", ".~"])
+        if rng.random() < (0.2 if count > 2 else 0.02)
+        else ""
     )
     return before + "".join(text) + after
 
 
 def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: float, boxed: bool) -> Writing:
-    writing = Writing(pitch=rng.uniform(0.85, 1.6) if boxed else 0.0)
+    writing = Writing(pitch=rng.uniform(0.85, 1.9) if boxed else 0.0)
     solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.13
     stretch = float(np.exp(rng.normal(0.0, 0.22)))
     slant = rng.normal(0.0, 0.13) if boxed or len(text) == 1 else rng.normal(0.08, 0.24)
@@ -119,6 +127,7 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
         + pen / 2
     )
     nestle, unrest = rng.uniform(0.2, 1), rng.uniform(0.3, 1.3)
+    sway = unrest * (rng.uniform(1, 2.2) if boxed or spacing > 0.35 else 1)  # digits written one by one line up less
     zero_size = rng.uniform(0.38, 0.9) if rng.random() < 0.35 and len(text) > 1 else 1.0
     zero_top = rng.choice([0.1, 0.6, 1.0]) * (1 - zero_size)
     zero_flatness, joins_below = rng.uniform(0.2, 0.9), rng.random() < 0.25
@@ -126,7 +135,7 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
     joined = not boxed and not solid and rng.random() < 0.3
     drift = 0.0
     for index, character in enumerate(text):
-        if character in ".,-='":
+        if character in MARK_SIGNS:
             gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.03, 0.18) + max(spacing, 0) * rng.random()
             writing.add(
                 _bend(mark(character, rng, pen), rng, 1, slant, 1, drift, 0),
@@ -135,8 +144,8 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
                 nestle,
             )
             continue
-        drift = 0.6 * drift + rng.normal(0, 0.055 * unrest)
-        size = float(np.exp(rng.normal(0, 0.1 * unrest)))
+        drift = 0.6 * drift + rng.normal(0, 0.055 * sway)
+        size = float(np.exp(rng.normal(0, 0.1 * sway)))
         top = drift + (1 - size) * rng.random()
         if character == "x":
             glyph, kind = alphabet.letter(rng), SCRAWL
@@ -152,7 +161,7 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
         elif character in "3479" and rng.random() < 0.7:
             size, narrow = size * tails, tails**-0.8
         glyph = _bend(glyph, rng, stretch * narrow, slant, size, top, 0.025 * unrest)
-        after_mark = index > 0 and text[index - 1] in ".,-='"
+        after_mark = index > 0 and text[index - 1] in MARK_SIGNS
         gap = (
             pen + rng.uniform(-0.03, 0.22)
             if after_mark

@@ -64,6 +64,7 @@ class ConvRecipe:
 
     def train(self, digits: Digits, seed: int, advance: Advance) -> Iterator[tuple[Network, float]]:
         """After each epoch: the network, and the share of distorted samples that it had right before learning them."""
+        keep_freed_memory()
         rng = np.random.default_rng(seed)
         network = ConvNetwork.new(rng, WIDTHS)
         steps_each = self.epoch_size(digits) // BATCH
@@ -84,6 +85,14 @@ class ConvRecipe:
 
 
 Recipe = BookRecipe | ConvRecipe
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each step's arrays back to the system, to fault them in again at the next.
+
+    That can double the time. It keeps up to twice the largest block that it has seen freed, so we free a large one.
+    """
+    np.empty(16 * 2**20, np.uint8)
 
 
 def conv_batches(digits: Digits, steps: int, rng: np.random.Generator) -> Iterator[Batch]:

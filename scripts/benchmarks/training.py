@@ -3,9 +3,9 @@
     python training.py edge_mnn MNIST_FOLDER
     python training.py pytorch MNIST_FOLDER     in the peers' venv, with the checkout on PYTHONPATH
 
-Both get the same layers, distorted batches, targets, optimisers and rates, on one thread. PyTorch runs in its quickest eager
-form: channels last, and fused AdamW. `seconds` is the CPU time of the whole process, with imports, data and the test;
-`loop_seconds` is that of the training steps alone.
+Both get the same layers, distorted batches, targets, optimisers and rates, on one thread. PyTorch runs in its quickest
+eager form: channels last, and fused AdamW. `seconds` is the CPU time of the whole process, with imports, data and the
+test; `loop_seconds` is that of the training steps alone.
 """
 
 import json

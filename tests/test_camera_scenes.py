@@ -190,3 +190,12 @@ def test_all_frames_must_agree_for_ok():
     doubtful = agreed([eight, eight, three])
     assert (doubtful.text, doubtful.status) == ("8", Status.UNSURE)
     assert "'3'" in doubtful.reason
+
+
+def test_the_known_table_is_not_read_again_but_faint_pencil_on_it_is(bench):
+    studio, reads = Studio(size=(1280, 960), table=218, grain=0), []
+    bench.play(studio.still())
+    bench.watcher.on_reading = lambda: reads.append(bench.count)
+    assert bench.play([studio.frame(hand=(0.5, 0.5))], studio.still()) == reads == []
+    studio.card = studio.write("58").resize((260, 160)).point(lambda grey: 163 + grey / 4)
+    assert bench.play([studio.frame(hand=(0.5, 0.5))], studio.still()) == ["58"]

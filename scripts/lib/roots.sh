@@ -56,9 +56,9 @@ Type=oneshot
 Environment=PIP_CERT=/etc/ssl/certs/ca-certificates.crt LANG=C.UTF-8
 ExecStart=/bin/bash /src/$*
 ExecStart=/bin/touch /passed
-StandardOutput=truncate:/check.log
+StandardOutput=append:/check.log
 END
-    rm -f "$root/passed"
+    rm -f "$root"/{passed,check.log}
     # The root shares this machine's network, for apt and pip. nspawn exits 0 whatever the script did.
     timeout 1500 systemd-nspawn --quiet --directory "$root" --machine "edge-mnn-check-$$" --boot --register=no \
         --keep-unit --link-journal=no --console=pipe systemd.unit=check.service </dev/null >"$work/log" 2>&1 || true

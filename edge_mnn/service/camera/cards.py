@@ -36,6 +36,7 @@ class Cards:
         # The newest record is last. Older ones stay only behind `unsure` records, which may have been a hand.
         self.recorded = [_card_from(values) for values in json.loads(history.recall(CARDS_NOTE) or "[]")]
         self.between: View | None = None  # a scene with no number, which was either the table or a cover
+        self.table_view: View | None = None  # finer than `table`, so that even faint pencil shows against it
         self.glimpses = 0
 
     def is_new(self, sight: Sight) -> bool:
@@ -48,13 +49,18 @@ class Cards:
         if like_table or not self.recorded or not self._covers(sight, self.recorded[0].sight):
             self._forget()
             self._learn_table(sight.thumbnail)
+            self.table_view = sight.view
         else:
             self.between = sight.thumbnail
         return False
 
+    def is_bare_table(self, view: View) -> bool:
+        """Whether nothing need be read. Searching a table's grain for digits is the slowest reading of all."""
+        return self.table_view is not None and not differ(self.table_view, view)
+
     def is_familiar(self, sight: Sight) -> bool:
-        """Whether this is plainly the table or a recorded card, so that no second frame need be read."""
-        return (not sight.boxes and self._like_table(sight)) or self.find(sight) is not None
+        """Whether this is the table or a recorded card, so that no second frame need be read."""
+        return (self._like_table(sight) and not sight.boxes) or self.find(sight) is not None
 
     def find(self, sight: Sight) -> Card | None:
         """The recorded card that is still in view."""

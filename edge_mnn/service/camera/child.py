@@ -22,6 +22,7 @@ from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.link import Link, Message
 from edge_mnn.service.camera.sources import Source, open_source
 from edge_mnn.service.children import join_parent
+from edge_mnn.service.system import return_freed_memory
 
 BEAT_SECONDS = 1.0
 READING_SECONDS = 120.0
@@ -46,11 +47,14 @@ class Loop:
             self.beat()
             watcher.see(self.source.frame())
             self.count += 1
-            if not self.next_beat or self.count == 1:
+            if self.count == 1:
                 self.beat(at_once=True)
             self.requests = [(until, request) for until, request in self.requests if not self.answer(until, request)]
             if camera.enabled and watcher.record_if_due():
                 self.beat(at_once=True, recorded=True)
+            if self.has_worked:
+                return_freed_memory()
+                self.has_worked = False
             while request := self.link.receive(next_frame - time.monotonic()):
                 until = watcher.now + camera.rest_seconds + SETTLE_SECONDS
                 if not self.answer(until, request):
@@ -65,7 +69,7 @@ class Loop:
 
     def slow_work(self) -> None:
         self.link.send(within=READING_SECONDS)
-        self.next_beat = 0.0
+        self.next_beat, self.has_worked = 0.0, True
 
     def answer(self, until: float, request: Message) -> bool:
         """Answer a request, unless it must wait for the scene to come to rest."""
@@ -74,7 +78,7 @@ class Loop:
             self.slow_work()
             watcher.reload()
             return True
-        if request["command"] == "capture" and not watcher.at_rest and (watcher.now < until or self.count < 3):
+        if request["command"] == "capture" and not watcher.at_rest and (watcher.now < until or not watcher.has_frames):
             return False
         answer: Message
         try:

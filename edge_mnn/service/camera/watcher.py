@@ -52,6 +52,10 @@ class Watcher:
             self.problem = str(error)
 
     @property
+    def has_frames(self) -> bool:
+        return len(self.frames) == AGREEING_FRAMES
+
+    @property
     def at_rest(self) -> bool:
         return self.rest.frames >= AGREEING_FRAMES and self.rest.seconds >= self.settings.camera.rest_seconds - 1e-6
 
@@ -68,7 +72,7 @@ class Watcher:
     def record_if_due(self) -> list[Entry]:
         """Record a card that has come to rest, or the scene if the interval is over. A fault is kept in `problem`."""
         every = self.settings.camera.every_seconds
-        ready = len(self.frames) == AGREEING_FRAMES if every else self.at_rest and self.judged != self.rest.since
+        ready = self.has_frames if every else self.at_rest and self.judged != self.rest.since
         if not ready or self.now < self.due - 1e-6:
             return []
         try:
@@ -95,7 +99,8 @@ class Watcher:
     def _record_new_card(self) -> list[Entry]:
         if too_dark(list(self.frames)):
             return []
-        readings, sight = self._look(self.cards.is_familiar)
+        unread = sight_of(self.frames[-1], self.form or Form(), [])
+        readings, sight = ([], unread) if self.cards.is_bare_table(unread.view) else self._look(self.cards.is_familiar)
         return self._record(readings, sight) if self.cards.is_new(sight) else []
 
     def _look(self, is_enough: Callable[[Sight], bool] = lambda sight: False) -> tuple[list[Reading], Sight]:

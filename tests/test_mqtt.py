@@ -22,9 +22,9 @@ from edge_mnn.home.forms import save_region
 from edge_mnn.home.paths import Home
 from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError
-from edge_mnn.service import mqtt_sender
-from edge_mnn.service.mqtt import Publisher
-from edge_mnn.service.mqtt_topics import Topics
+from edge_mnn.service.mqtt import sender
+from edge_mnn.service.mqtt.publisher import Publisher
+from edge_mnn.service.mqtt.topics import Topics
 
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
 
@@ -50,7 +50,7 @@ def problems():
 def publisher(home, problems, monkeypatch):
     """With short pauses."""
     for name in ("POLL_SECONDS", "FIRST_PAUSE", "LONGEST_PAUSE", "GRACE_SECONDS"):
-        monkeypatch.setattr(mqtt_sender, name, 0.03)
+        monkeypatch.setattr(sender, name, 0.03)
     publisher = Publisher(home, problems.copy)
     yield publisher
     assert publisher.alive
@@ -118,7 +118,7 @@ def test_a_fleet_of_services_delivers_every_reading_through_outages():
 
 
 def test_what_a_dying_broker_had_just_confirmed_is_sent_again(broker, home, publisher, settings, monkeypatch):
-    monkeypatch.setattr(mqtt_sender, "SETTLE_SECONDS", 600)
+    monkeypatch.setattr(sender, "SETTLE_SECONDS", 600)
     heard = broker.start().collect()
     publisher.configure(settings)
     record(home, "1", "ok")

@@ -20,7 +20,7 @@ from edge_mnn.service.camera.keeper import CameraKeeper
 from edge_mnn.service.control import ControlSocket, Message
 from edge_mnn.service.inbox.worker import InboxWorker
 from edge_mnn.service.journal import Troubles, log_entry, start_logging
-from edge_mnn.service.mqtt import Publisher
+from edge_mnn.service.mqtt.publisher import Publisher
 from edge_mnn.service.notify import notify, watchdog_seconds
 from edge_mnn.service.system import Bell, lock_folder
 

@@ -15,9 +15,9 @@ from edge_mnn.home.history import History
 from edge_mnn.home.paths import Home
 from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.service.mqtt import SENT
-from edge_mnn.service.mqtt_broker import BrokerError, Connection, connect
-from edge_mnn.service.mqtt_topics import Message, Topics
+from edge_mnn.service.mqtt.broker import BrokerError, Connection, connect
+from edge_mnn.service.mqtt.publisher import SENT
+from edge_mnn.service.mqtt.topics import Message, Topics
 
 BATCH = 100
 POLL_SECONDS = 1.0  # other processes may add to the history without waking us

@@ -10,7 +10,7 @@ from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import EdgeMnnError, optional_module
 
 if TYPE_CHECKING:
-    from edge_mnn.service.mqtt_sender import Sender
+    from edge_mnn.service.mqtt.sender import Sender
 
 # Notes in the history: the last id before MQTT was set up, and the last id that the broker surely has.
 START, SENT = "mqtt_start", "mqtt_sent"
@@ -34,8 +34,8 @@ class Publisher:
             if settings.host is None:
                 return
             optional_module("paho.mqtt.enums", "mqtt", "MQTT")
-            from edge_mnn.service.mqtt_broker import tls_context
-            from edge_mnn.service.mqtt_sender import Sender
+            from edge_mnn.service.mqtt.broker import tls_context
+            from edge_mnn.service.mqtt.sender import Sender
 
             self._check(settings)
             tls_context(settings)

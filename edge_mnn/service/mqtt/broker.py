@@ -14,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.service.mqtt_topics import Message
+from edge_mnn.service.mqtt.topics import Message
 
 KEEPALIVE_SECONDS = 30
 ANSWER_SECONDS = 15

@@ -3,6 +3,14 @@
 import os
 from pathlib import Path
 
+from edge_mnn.records import EdgeMnnError
+
+
+def require_writable(path: Path) -> None:
+    """Fail now, not after long work, if this file could not be made."""
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise EdgeMnnError(f"cannot write into {path.parent}: make that folder, or choose one that you may write to")
+
 
 def sync_folder(folder: Path) -> None:
     """Make the names in a folder survive a power cut."""

@@ -100,7 +100,7 @@ def test_the_model_changes_without_a_restart_and_a_bad_one_is_refused(home, serv
     for number in range(20):
         (home.inbox / f"{number}.png").write_bytes(picture("2"))
     use_model(home, network.name)
-    assert reload_service(home)
+    reload_service(home)
     service.drop("after.png", picture("2"))
     rows = service.rows(21)
     assert (len({row.source for row in rows}), rows[-1].model) == (21, network.name)
@@ -132,7 +132,7 @@ def test_an_idle_service_writes_nothing_and_only_its_child_loads_numpy(home, ser
 
 def test_the_socket_works_in_a_deep_home_and_outlasts_bad_requests(tmp_path):
     home = Home(tmp_path / ("long" * 40))
-    assert not reload_service(home)
+    reload_service(home)  # with no service there is nothing to do
     service = Service(home, tmp_path / "output.txt").start()
     try:
         with pytest.raises(EdgeMnnError, match="no command 'dance'"):

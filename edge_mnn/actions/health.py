@@ -19,6 +19,7 @@ from edge_mnn.home.models import find_model
 from edge_mnn.home.paths import Home
 from edge_mnn.home.settings import CameraSettings, Settings, load_settings
 from edge_mnn.records import EdgeMnnError, Status
+from edge_mnn.text import fault_text
 
 STALLED_SECONDS = 60
 SYSTEM_LIBRARIES = Path("/usr/lib")
@@ -52,7 +53,7 @@ class Health:
         try:
             yield
         except (EdgeMnnError, OSError) as error:
-            self.note(str(error))
+            self.note(fault_text(error))
 
     def note(self, trouble: str | None) -> None:
         if trouble and not any(known.startswith(trouble) for known in self.troubles):

@@ -3,7 +3,6 @@
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -11,9 +10,9 @@ from typing import Any, BinaryIO
 
 from edge_mnn.disk import write_whole
 from edge_mnn.home.entries import Entry
-from edge_mnn.home.forms import load_form
+from edge_mnn.home.forms import form_if_any
 from edge_mnn.home.history import Filter, History
-from edge_mnn.records import EdgeMnnError, Field, optional_module
+from edge_mnn.records import Field, optional_module
 
 MAX_ROWS = 2**20  # of one tab, by Excel's limit; the rest go on to another
 COLOURS = {"doubtful": "#FFEB9C", "repeated": "#FFC7CE"}
@@ -98,9 +97,7 @@ def _add_form(book: Book, history: History, wanted: Filter) -> None:
     # A sheet is shown whole if any of its fields matches, and a value repeats even if its twin does not match.
     whole = Filter(form=wanted.form, since=wanted.since, until=wanted.until)
     chosen = None if wanted == whole else {(entry.arrival, entry.page) for entry in history.readings(wanted)}
-    fields: dict[str, Field] = {}
-    with suppress(EdgeMnnError):  # the form may have been changed or deleted; the readings still stand
-        fields = {field.name: field for field in load_form(history.home, wanted.form).fields}
+    fields = {field.name: field for field in form_if_any(history.home, wanted.form).fields}
     seen: Counter[tuple[str, str | None]] = Counter()
     for entry in history.readings(whole):
         if _is_identifier(fields.setdefault(entry.field, Field(entry.field))) and entry.value:

@@ -1,15 +1,23 @@
 """The command `edge-mnn`. Each subcommand is the `command` of the module with its name."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
 from edge_mnn import __version__
+from edge_mnn.cli.options import home_option
+from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.text import fault_text, printable
 
-COMMANDS = ["read", "serve", "log", "status", "capture", "train", "import", "evaluate", "correct", "learn", "models", "web"]
+COMMANDS = [
+    *("read", "serve", "log", "status", "capture"),
+    *("train", "import", "evaluate", "correct", "learn", "models", "web"),
+]
 
 
 class Commands(click.Group):
@@ -20,23 +28,44 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return None
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            ctx.fail(f"there is no command {cmd_name!r}, only {', '.join(COMMANDS)}")
         module = "import_" if cmd_name == "import" else cmd_name
         return import_module(f"{__name__}.{module}").command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args:  # click shows the help, by way of an error
+            return super().parse_args(ctx, args)
+        with _one_line(ctx):
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _one_line(ctx):
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly when `head` has seen enough
-        except (EdgeMnnError, OSError) as error:
-            raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@contextmanager
+def _one_line(context: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # click ends quietly when `head` has seen enough
+    except click.UsageError as error:  # click puts three more lines above one that has a context
+        line = f"{error.format_message().rstrip('.')} (see `{(error.ctx or context).command_path} --help`)"
+        raise click.UsageError(printable(line)) from error
+    except (EdgeMnnError, OSError) as error:
+        raise click.ClickException(printable(fault_text(error))) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(__version__, prog_name="edge-mnn")
-def cli() -> None:
-    """Read handwritten digits from photos, scans and a camera."""
+@home_option
+def cli(home: Home) -> None:
+    """Read handwritten digits from photos, scans and a camera.
+
+    `edge-mnn COMMAND --help` gives a command's options and an example.
+    """
 
 
 def main() -> None:

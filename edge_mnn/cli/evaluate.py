@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from edge_mnn.cli.fields import reading_options
+from edge_mnn.cli.outputs import PLOT_FILE
 from edge_mnn.cli.progress import with_progress
 from edge_mnn.home.paths import path_as_text
 from edge_mnn.records import WHOLE_PAGE, Form
-from edge_mnn.text import printable
+from edge_mnn.text import confidence_text, printable
 
 if TYPE_CHECKING:
     from edge_mnn.networks.network import Network
@@ -26,7 +27,7 @@ MISTAKES_SHOWN, CONFUSIONS_SHOWN = 20, 8
 @click.option(
     "--plot",
     metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=PLOT_FILE,
     help="Draw the confusion matrix and the mistakes, as .png, .svg or .pdf.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
@@ -97,6 +98,6 @@ def _as_text(whole: "Evaluation", sets: dict[str, "Evaluation"], model: str, eac
 def _line(outcome: "Outcome") -> str:
     label, text = (printable(each) or "none" for each in (outcome.label, outcome.text))
     reason = f": {outcome.reason}" if outcome.reason else ""
-    verdict = f"({outcome.status}, {outcome.confidence:.3f}{reason})"
+    verdict = f"({outcome.status}, {confidence_text(outcome.confidence)}{reason})"
     source = printable(path_as_text(outcome.source))
     return f"{'right' if outcome.right else 'wrong'}  {source}: {label} read as {text}  {verdict}"

@@ -15,7 +15,7 @@ from edge_mnn.home.models import model_path
 from edge_mnn.home.paths import Home
 from edge_mnn.records import WHOLE_PAGE, Box, Field, Form
 
-LISTED = re.compile(r"[-0-9., ]+")
+LISTED = re.compile(r"[-0-9., ]*")
 
 
 def _region(context: click.Context, option: click.Parameter, text: str | None) -> Box | None:
@@ -67,7 +67,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         digits_only: bool,
         **others: Any,
     ) -> None:
-        if column is not None and allowed is None:
+        if column is not None and (allowed is None or LISTED.fullmatch(allowed)):
             raise click.UsageError("--column goes with --allowed FILE")
         if form is None:
             field = Field(region=region or WHOLE_PAGE, length=length, digits_only=digits_only)
@@ -86,11 +86,10 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 def _form(home: Home, name: str) -> Form:
     from edge_mnn.home.forms import load_form, read_form
 
-    return (
-        read_form(Path(name))
-        if name.endswith(".toml") and Path(name).is_file()
-        else load_form(home, name.removesuffix(".toml"))
-    )
+    path = Path(name)
+    if path.suffix == ".toml" and (path.is_file() or path.name != name):
+        return read_form(path)
+    return load_form(home, name.removesuffix(".toml"))
 
 
 def _with_allowed(field: Field, allowed: str, column: str | None) -> Field:

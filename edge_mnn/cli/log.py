@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 import click
 
 from edge_mnn.cli.options import home_option
+from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.home.paths import Home, shut_out_note
 from edge_mnn.records import Status
-from edge_mnn.text import printable
+from edge_mnn.text import confidence_text, printable
 
 if TYPE_CHECKING:
     from edge_mnn.home.entries import Entry
@@ -52,7 +53,7 @@ def parse_time(context: click.Context, option: click.Parameter, text: str | None
 @click.option("-f", "--follow", is_flag=True, help="Go on with new readings and corrections, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Every match, one JSON object a line.")
 @click.option("--csv", "as_csv", is_flag=True, help="Every match, as CSV.")
-@click.option("--xlsx", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Every match, to a file.")
+@click.option("--xlsx", metavar="FILE", type=OutputFile(".xlsx"), help="Every match, as a spreadsheet.")
 @home_option
 def command(
     home: Home,
@@ -76,6 +77,7 @@ def command(
     if xlsx and (follow or limit is not None):
         raise click.UsageError("--xlsx writes every match once: leave out --follow and --limit")
     from edge_mnn.actions import export
+    from edge_mnn.actions.workbook import write_xlsx
     from edge_mnn.home.history import Filter, History
 
     wanted = Filter(statuses, form, since, until, search)
@@ -85,8 +87,8 @@ def command(
         if not history.newest(wanted, limit=1):
             click.echo(_nothing_found(history, wanted), err=True)
         if xlsx:
-            export.write_xlsx(history, wanted, xlsx)
-            click.echo(f"wrote {xlsx}", err=True)
+            write_xlsx(history, wanted, xlsx)
+            click.echo(f"Wrote {xlsx}", err=True)
         elif as_json:
             _print(history, wanted, limit, follow, lambda entries: map(export.json_line, entries))
         elif as_csv:
@@ -131,7 +133,7 @@ def entry_line(entry: "Entry") -> str:
     shown = f"{status:<9}"
     if sys.stdout.isatty():
         shown = click.style(shown, fg=COLOURS.get(status))
-    confidence = f"{entry.confidence:.5f}"[:5] if entry.text else ""
+    confidence = confidence_text(entry.confidence) if entry.text else ""
     rest = f"{printable(text) or '-':<12}  {confidence:<5}  {printable(entry.label + (f'  ({note})' if note else ''))}"
     return f"{entry.corrects or entry.id:>7}  {entry.clock_time}  {shown}  {rest}\n"
 

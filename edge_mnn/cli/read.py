@@ -8,10 +8,11 @@ from pathlib import Path
 import click
 
 from edge_mnn.cli.fields import reading_options
+from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.cli.progress import with_progress
 from edge_mnn.home.paths import path_as_text
 from edge_mnn.records import EdgeMnnError, Form, Reading, Status
-from edge_mnn.text import printable
+from edge_mnn.text import confidence_text, printable
 from edge_mnn.vision.folders import pictures_in
 
 
@@ -22,7 +23,7 @@ from edge_mnn.vision.folders import pictures_in
     "--explain",
     "explanation",
     metavar="FILE.png",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OutputFile(".png"),
     help="Draw the boxes, and the 28x28 inputs that the network saw.",
 )
 @reading_options
@@ -79,7 +80,7 @@ def _as_line(reading: Reading) -> str:
         place.append(f"page {reading.page}")
     if reading.form:
         place.append(printable(reading.field))
-    verdict = f"{reading.status}, {reading.confidence:.3f}" if reading.text else str(reading.status)
+    verdict = f"{reading.status}, {confidence_text(reading.confidence)}" if reading.text else str(reading.status)
     if reading.reason:
         verdict += f": {reading.reason}"
     text = reading.text.replace("\n", " / ")

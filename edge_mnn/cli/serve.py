@@ -12,9 +12,11 @@ from edge_mnn.records import EdgeMnnError
 @click.command("serve")
 @home_option
 def command(home: Home) -> None:
-    """Run the service: read what is dropped into the inbox, and the camera if one is set.
+    """Run the service, which reads the inbox and the camera.
 
-    SIGHUP reloads the settings and the model. Example: edge-mnn serve --home ~/digits
+    Ctrl-C stops it, and SIGHUP reloads the settings and the model.
+
+    Example: edge-mnn serve --home ~/digits
     """
     if sys.platform != "linux":
         raise EdgeMnnError("the service runs on Linux only: use `edge-mnn read FOLDER` here")

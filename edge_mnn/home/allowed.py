@@ -23,7 +23,7 @@ THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def allowed_in_list(values: Iterable[object], field: Field, place: str) -> frozenset[str]:
-    return _checked([(str(value).strip(), "") for value in values], field, place)
+    return _checked([(str(value).strip(), "") for value in values], field, place, "write each number in full, as text")
 
 
 def allowed_in_file(path: Path, column: str | None, field: Field) -> frozenset[str]:
@@ -48,7 +48,8 @@ def _parsed(content: bytes, path: Path, column: str | None, field: Field) -> fro
         rows, index = _named_column(text, path, column) if column else _only_column(text, path, field)
     except csv.Error as error:
         raise EdgeMnnError(f"{path} is not a CSV file ({error}): save it again as 'CSV UTF-8'") from error
-    return _checked(_entries(rows, index), field, str(path))
+    as_text = "format the column as text, type the numbers in full and save again"
+    return _checked(_entries(rows, index), field, str(path), as_text)
 
 
 def _rows(text: str, separator: str, limit: int | None = None) -> list[Row]:
@@ -126,11 +127,10 @@ def _fits_length(cell: str, field: Field) -> bool:
     return field.length is None or field.length[0] <= sum(map(str.isdigit, cell)) <= field.length[1]
 
 
-def _checked(entries: list[Entry], field: Field, place: str) -> frozenset[str]:
+def _checked(entries: list[Entry], field: Field, place: str, as_text: str) -> frozenset[str]:
     """The entries as a reading would spell them. One that no sheet could match is a fault in the list."""
     if not entries:
         raise EdgeMnnError(f"{place} lists no numbers: fill it in with digits alone, or name another column")
-    as_text = "format the column as text, type the numbers in full and save again"
     if odd := [entry for entry in entries if not NUMBER.fullmatch(entry[0])]:
         raise EdgeMnnError(f"{place}: not a plain number: {_named(odd)}; {as_text}")
     if (field.decimals or 0) < 3 and (odd := [entry for entry in entries if THOUSANDS.fullmatch(entry[0])]):

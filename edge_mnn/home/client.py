@@ -4,7 +4,7 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from edge_mnn.home.paths import Home
@@ -43,13 +43,16 @@ def ask(home: Home, command: str, timeout: float = 10.0, **arguments: Any) -> di
     return answer
 
 
-def reload_service(home: Home) -> bool:
-    """Have a running service take up the settings and the model in use. Returns whether one is running."""
-    try:
+def reload_service(home: Home) -> None:
+    """Have the service, if one is running, take up the settings and the model in use."""
+    with suppress(NotRunningError):
         ask(home, "reload", timeout=60)
-    except NotRunningError:
-        return False
-    return True
+
+
+def wake_service(home: Home) -> None:
+    """Have the service log and publish new rows at once. One that does not hear this finds them later."""
+    with suppress(EdgeMnnError):
+        ask(home, "wake", timeout=1)
 
 
 @contextmanager

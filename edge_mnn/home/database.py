@@ -26,7 +26,6 @@ CREATE TABLE arrivals (
     age_clock REAL NOT NULL
 );
 CREATE INDEX arrivals_stored ON arrivals (origin, id, size, age_clock) WHERE picture IS NOT NULL;
-CREATE INDEX arrivals_camera ON arrivals (id) WHERE origin = 'camera';
 
 -- Readings and corrections. A correction repeats the reading whose id is in `corrects`.
 CREATE TABLE events (

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from edge_mnn.records import WHOLE_PAGE, Box, Form, Reading
+from edge_mnn.records import WHOLE_PAGE, Box, Field, Form, Reading
 
 Origin = Literal["inbox", "kept", "camera"]
 
@@ -87,6 +87,11 @@ class Entry(NamedTuple):
     def rotate(self) -> int:
         """Degrees clockwise that the picture was turned by before it was read."""
         return json.loads(self.place_json)["rotate"] if self.place_json else 0
+
+    def field_in(self, form: Form) -> Field:
+        """What it takes to read the field again: its region as it was, and whether the form now ignores marks."""
+        digits_only = any(each.digits_only for each in form.fields if each.name == self.field)
+        return Field(self.field, self.region, digits_only=digits_only)
 
     def plain_values(self) -> dict[str, Any]:
         """All that JSON shows but the characters."""

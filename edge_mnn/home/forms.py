@@ -61,6 +61,14 @@ def load_form(home: Home, name: str) -> Form:
     return read_form(home.forms / f"{name}.toml")
 
 
+def form_if_any(home: Home, name: str | None) -> Form:
+    """A form with no fields stands in for one that is gone or faulty, as that of an old reading may be."""
+    with suppress(EdgeMnnError):
+        if name:
+            return load_form(home, name)
+    return Form(fields=())
+
+
 def read_form(path: Path) -> Form:
     try:
         content = read_toml(path)

@@ -129,14 +129,6 @@ class History(Database):
         """The newest reading of each field of each form."""
         return [self.get(id) for (id,) in self.run("SELECT max(last_id) FROM tallies GROUP BY form, field ORDER BY 1")]
 
-    def newest_card(self) -> list[Entry]:
-        """The readings of the newest camera frame in which anything was read."""
-        arrival = self.value(
-            "SELECT id FROM arrivals INDEXED BY arrivals_camera WHERE origin = 'camera' AND EXISTS "
-            "(SELECT 1 FROM events WHERE arrival = arrivals.id AND text != '') ORDER BY id DESC LIMIT 1"
-        )
-        return list(self.readings(Filter(arrival=arrival))) if arrival else []
-
     def has_claim(self, claim: str) -> bool:
         return self.value("SELECT 1 FROM arrivals WHERE claim = ?", [claim]) is not None
 

@@ -15,6 +15,7 @@ from edge_mnn.reading.files import guess_field
 from edge_mnn.reading.numbers import Guess
 from edge_mnn.reading.rules import judge
 from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError, Field, Form, PictureError, Status
+from edge_mnn.text import confidence_text
 from edge_mnn.vision.pages import Page, open_pages
 
 MAX_FIELDS = 40  # drawn in one explanation
@@ -61,7 +62,7 @@ def _panel(name: str, page: Page, field: Field, guess: Guess) -> Image.Image:
     draw = ImageDraw.Draw(caption)
     # Pillow's own font has only Latin letters.
     draw.text((0, 0), f"{name}, page {page.number}, {field.name}".encode("ascii", "replace").decode(), "black")
-    verdict = f"{guess.text!r}  {status}  {guess.confidence:.3f}  {reason or ''}"
+    verdict = f"{guess.text!r}  {status}  {confidence_text(guess.confidence)}  {reason or ''}"
     draw.text((0, LINE), verdict.encode("ascii", "replace").decode(), COLOURS[status])
     parts = [caption, _view(page, field, guess, COLOURS[status])]
     return _stacked([*parts, _tiles(guess)] if guess.text else parts, margin=0)
@@ -96,7 +97,7 @@ def _tiles(guess: Guess) -> Image.Image:
     for index, (digit, inputs) in enumerate(zip(digits, guess.inputs, strict=True)):
         left, top = index % across * (TILE + GAP), index // across * row_height
         sheet.paste(_tile(inputs), (left, top))
-        draw.text((left, top + TILE + 2), f"{digit.text}  {digit.confidence:.3f}", "black")
+        draw.text((left, top + TILE + 2), f"{digit.text}  {confidence_text(digit.confidence)}", "black")
     return sheet
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from edge_mnn.home.client import socket_address
 from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.text import fault_text
 
 Message = dict[str, Any]
 MAX_REQUEST = 65536
@@ -69,4 +70,4 @@ class ControlSocket:
         try:
             return self._answer(request)
         except (EdgeMnnError, OSError) as error:
-            return {"error": str(error)}
+            return {"error": fault_text(error)}

@@ -6,7 +6,7 @@ import sys
 import threading
 
 from edge_mnn.home.entries import Entry
-from edge_mnn.text import printable
+from edge_mnn.text import confidence_text, printable
 
 PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 
@@ -46,7 +46,7 @@ def log_entry(entry: Entry) -> None:
     if entry.corrects:
         log.info('#%d corrected to "%s"', entry.corrects, entry.correction)
         return
-    text = f' "{entry.text}" {entry.confidence:.3f}' if entry.text else ""
+    text = f' "{entry.text}" {confidence_text(entry.confidence)}' if entry.text else ""
     reason = f" ({entry.reason})" if entry.reason else ""
     level = logging.WARNING if entry.status == "failed" else logging.INFO
     log.log(level, "#%d %s: %s%s%s", entry.id, entry.label, entry.status, text, reason)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edge_mnn.records import WHOLE_PAGE, Form, PictureError, Status, optional_module
 from edge_mnn.training.evaluate import CLASSES, Evaluation, Outcome
-from edge_mnn.vision.pages import open_pages
+from edge_mnn.vision.pages import open_page
 
 ROWS, COLUMNS = 5, 6  # of mistakes
 
@@ -47,7 +47,7 @@ def _picture(outcome: Outcome, form: Form) -> NDArray[np.uint8]:
     if outcome.pixels is not None:
         return np.invert(outcome.pixels)
     try:
-        page = next(open_pages(outcome.source, rotate=form.rotate))
+        page = open_page(outcome.source, rotate=form.rotate)
         return page.grey(form.fields[0].region if len(form.fields) == 1 else WHOLE_PAGE, 160)
     except PictureError:
         return np.full((1, 1), 255, np.uint8)

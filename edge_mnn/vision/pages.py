@@ -3,6 +3,7 @@
 import io
 import stat
 from collections.abc import Iterator
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,7 +19,7 @@ from edge_mnn.vision.pdf import pdf_pages
 from edge_mnn.vision.raster import Decoded, PictureFile, raster_pages
 from edge_mnn.vision.tones import as_bytes, tone_range
 
-__all__ = ["File", "Page", "open_pages", "page_of"]
+__all__ = ["File", "Page", "open_page", "open_pages", "page_of"]
 
 File = str | PathLike[str] | bytes  # a file's path, or its content
 
@@ -30,6 +31,14 @@ def open_pages(file: File, every: int = 1, rotate: int = 0) -> Iterator[Page]:
     """
     source = _open(file)
     yield from (pdf_pages if source.kind == Kind.PDF else raster_pages)(source, every, rotate // 90)
+
+
+def open_page(file: File, number: int = 1, rotate: int = 0) -> Page:
+    """One page, counted from 1. Raises PictureError."""
+    # Taking every (number - 1)th page reaches ours as the second, and decodes none in between.
+    for page in islice(open_pages(file, max(1, number - 1), rotate), int(number > 1), None):
+        return page
+    raise PictureError(f"it has no page {number}")
 
 
 def page_of(pixels: NDArray[Any] | Image.Image, rotate: int = 0) -> Page:

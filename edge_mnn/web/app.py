@@ -11,6 +11,7 @@ from edge_mnn import __version__
 from edge_mnn.home.access import ensure_secret
 from edge_mnn.home.paths import Home, path_as_text
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.text import fault_text
 from edge_mnn.web import health, readings, regions, review, trial
 from edge_mnn.web.context import Site, close_history, history
 from edge_mnn.web.guard import Guard
@@ -40,7 +41,7 @@ def create_app(home: Home) -> Flask:
 
 def _explain(error: Exception) -> ResponseReturnValue:
     """One line: alone for a script or a program, and on a page for a person."""
-    code, message = 400, path_as_text(str(error))
+    code, message = 400, path_as_text(fault_text(error))
     if isinstance(error, RequestEntityTooLarge):
         code, message = 413, f"The upload is over {MAX_UPLOAD_MB} MB: put the file in the inbox instead."
     elif request.routing_exception:

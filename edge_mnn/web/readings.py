@@ -10,7 +10,8 @@ from pathlib import Path
 from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
-from edge_mnn.actions.export import csv_chunks, write_xlsx
+from edge_mnn.actions.export import csv_chunks
+from edge_mnn.actions.workbook import write_xlsx
 from edge_mnn.home.entries import Entry
 from edge_mnn.home.history import LAST_ID, Filter, History
 from edge_mnn.records import EdgeMnnError, Status

@@ -1,16 +1,15 @@
 """Set up: aim the camera, and drag the regions of a form's fields."""
 
 import base64
-from contextlib import suppress
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from edge_mnn.home.client import ask
-from edge_mnn.home.forms import REGION_HELP, form_names, load_form, save_region
+from edge_mnn.home.forms import REGION_HELP, form_if_any, form_names, load_form, save_region
 from edge_mnn.home.history import Filter
 from edge_mnn.home.settings import load_settings
-from edge_mnn.records import EdgeMnnError, Form
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.web.context import find_reading, history, site
 from edge_mnn.web.readings import stored_file
 from edge_mnn.web.uploads import temporary_file, uploaded_picture
@@ -81,10 +80,7 @@ def uploaded_sheet() -> Response:
 
 def _rotation() -> int:
     """Regions count from the page as its form turns it, so the picture to drag on must be turned the same way."""
-    form = Form()
-    with suppress(EdgeMnnError):  # a new form; a broken one is reported on the page
-        form = load_form(site().home, request.args.get("form", ""))
-    return form.rotate
+    return form_if_any(site().home, request.args.get("form")).rotate
 
 
 def _jpeg(encoded: str) -> Response:

@@ -83,7 +83,6 @@ class InboxWorker:
             "model": self.model.name,
             "inbox": str(self._folder.path),
             "keep": self._intake.settings.inbox.keep,
-            "reading": len(self._intake.open_jobs),
             "left_count": len(left),
             "left": {path_as_text(path): why.reason for path, why in islice(left.items(), SHOWN_LEFT)},
             "stalled_seconds": round(self.seconds_since_sign_of_life(), 1),

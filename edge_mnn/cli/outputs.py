@@ -1,0 +1,28 @@
+"""The type of every option that names a file to write."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edge_mnn.disk import require_writable
+
+
+class OutputFile(click.Path):
+    """Fails before the work, not after it. It replaces only a file of its own kind, so that a slip loses no data."""
+
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(dir_okay=False, readable=False, path_type=Path)
+        self.suffixes = suffixes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(os.fsdecode(super().convert(value, param, ctx)))
+        require_writable(path)
+        is_free = not path.exists() or (path.is_file() and not path.stat().st_size)
+        if not is_free and path.suffix.lower() not in self.suffixes:
+            self.fail(f"{path} exists and would be lost: give a name that ends in {self.suffixes[0]}", param, ctx)
+        return path
+
+
+PLOT_FILE = OutputFile(".png", ".svg", ".pdf", ".jpg", ".jpeg")

@@ -34,6 +34,7 @@ class Loop:
         self.link, self.source, self.settings = link, source, settings
         self.count = 0
         self.next_beat = 0.0
+        self.has_worked = False
         self.requests: list[tuple[float, Message]] = []  # each with the time until which it waits for a still scene
         self.slow_work()
         from edge_mnn.service.camera.watcher import Watcher  # only now: a missing camera should be cheap to retry

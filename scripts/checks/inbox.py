@@ -29,22 +29,24 @@ COMMAND = [sys.executable, "-m", "edge_mnn"]
 DRAW = """
 import io, sys, numpy
 from edge_mnn.training.drawn import draw_picture
-digit, size, kind = sys.argv[1], int(sys.argv[2]), sys.argv[3]
-picture = draw_picture(digit, numpy.random.default_rng(1), 48)
-(picture.resize((size, size * 3 // 4)).convert("RGB") if size else picture).save(file := io.BytesIO(), kind)
-sys.stdout.buffer.write(file.getvalue())
+size, kind = int(sys.argv[2]), sys.argv[3]
+for digit in sys.argv[1]:
+    picture = draw_picture(digit, numpy.random.default_rng(1), 48)
+    (picture.resize((size, size * 3 // 4)).convert("RGB") if size else picture).save(file := io.BytesIO(), kind)
+    print(file.getvalue().hex())
 """
 
 
 @cache
-def drawn(digit: int, width: int = 0, kind: str = "PNG") -> bytes:
-    """Drawn by another process: numpy in this one would share pages with the service, and flatter its memory."""
-    return subprocess.check_output([sys.executable, "-c", DRAW, str(digit), str(width), kind])
+def drawn(digits: str, width: int = 0, kind: str = "PNG") -> list[bytes]:
+    """A file for each digit, by another process: numpy in this one would share pages with the service's."""
+    lines = subprocess.check_output([sys.executable, "-c", DRAW, digits, str(width), kind], text=True).split()
+    return [bytes.fromhex(line) for line in lines]
 
 
 def numbered(number: int) -> bytes:
     """A small PNG like no other."""
-    plain, text = drawn(number % 10), b"tEXtnumber\0%d" % number
+    plain, text = drawn("0123456789")[number % 10], b"tEXtnumber\0%d" % number
     return plain[:-12] + (len(text) - 4).to_bytes(4) + text + zlib.crc32(text).to_bytes(4) + plain[-12:]
 
 
@@ -189,7 +191,7 @@ def idle(seconds: float) -> None:
         ask(home, "reload")
         for width, kind in [(0, "PNG"), (8000, "JPEG"), (6000, "PNG"), (4000, "WEBP"), (2400, "PDF")]:
             before = history.last_id()
-            (home.inbox / f"large.{kind}").write_bytes(drawn(7, width, kind))
+            (home.inbox / f"large.{kind}").write_bytes(drawn("7", width, kind)[0])
             until(lambda before=before: history.last_id() > before)  # type: ignore[misc]
             time.sleep(4)
             click.echo(f"after a {kind} {width or 'a few'} pixels wide: {usage.megabytes(process.pid):.1f} MB")

@@ -8,11 +8,16 @@ import io
 import json
 import logging
 import socket
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageDraw
+# ruff: noqa: E402
+# A model's name needs one small hash. Python's own code for it spares us OpenSSL, which holds 4 MB.
+sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
+
+from PIL import Image
 
 from edge_mnn.networks.load import load_model
 from edge_mnn.networks.network import Network
@@ -87,7 +92,7 @@ def _field(values: dict[str, Any]) -> Field:
 def _warm_up(network: Network) -> None:
     """Read a stroke, so that the first real picture does not wait for imports."""
     picture, file = Image.new("L", (48, 48), 255), io.BytesIO()
-    ImageDraw.Draw(picture).line([(12, 10), (34, 10), (20, 40)], fill=0, width=3)
+    picture.paste(0, (22, 10, 25, 40))  # ImageDraw would load the font libraries
     picture.save(file, "PNG")
     read(file.getvalue(), network)
 

@@ -95,6 +95,20 @@ def test_a_reader_that_has_seen_enough_ends_the_command_quietly():
         assert reading.stderr.read() == b""
 
 
+def test_a_name_that_the_terminal_cannot_spell_is_escaped(monkeypatch):
+    written("3").save("\N{GREEK SMALL LETTER PI}.png")
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert b"\\u03c0.png: 3 " in subprocess.check_output([*COMMAND, "read", "."])
+
+
+def test_a_folder_that_cannot_be_listed_fails_with_that_cause(run, monkeypatch):
+    def refuse(folder):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr("os.scandir", refuse)  # root may list anything
+    assert "labelled: it cannot be opened (Permission denied)" in run("read", "labelled").stderr
+
+
 def test_a_confidence_below_a_bar_is_never_shown_as_reaching_it():
     assert [confidence_text(value) for value in (0.89996, 0.99999, 0.29, 1)] == ["0.899", "0.999", "0.290", "1.000"]
 

@@ -1,6 +1,8 @@
 """The command `edge-mnn`. Each subcommand is the `command` of the module with its name."""
 
+import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -71,4 +73,6 @@ def cli(home: Home) -> None:
 def main() -> None:
     # At our sizes a second BLAS thread only slows things down. It must be set before numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that lacks many names' letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     cli(prog_name="edge-mnn")

@@ -17,7 +17,7 @@ from edge_mnn.records import optional_module
 @click.option("--port", type=click.IntRange(0, 65535), help="Default: [web] port, which is 8080.")
 @home_option
 def command(home: Home, host: str | None, port: int | None) -> None:
-    """Serve the review page: see readings, correct them, and set up forms.
+    """Serve the page for reviewing readings and setting up forms.
 
     Example: edge-mnn web --port 8000
     """

@@ -1,10 +1,10 @@
 """From a file, its bytes or pixels in memory to upright pages."""
 
 import io
+import os
 import stat
 from collections.abc import Iterator
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,7 +21,7 @@ from edge_mnn.vision.tones import as_bytes, tone_range
 
 __all__ = ["File", "Page", "open_page", "open_pages", "page_of"]
 
-File = str | PathLike[str] | bytes  # a file's path, or its content
+File = str | os.PathLike[str] | bytes  # a file's path, or its content
 
 
 def open_pages(file: File, every: int = 1, rotate: int = 0) -> Iterator[Page]:
@@ -69,6 +69,9 @@ def _open(file: File) -> PictureFile:
 
 
 def _open_regular(path: Path) -> BinaryIO:
-    if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        os.scandir(path).close()  # a folder that cannot be listed comes here to fail with its own cause
+    if not stat.S_ISREG(mode):  # opening a pipe would wait for ever
         raise NotAPictureError("it is not an ordinary file: give the path of a picture")
     return path.open("rb")

@@ -24,7 +24,7 @@ def small_book():
 
 @cache
 def _small_book():
-    *_, (network, _) = BookRecipe(epochs=8, rate=0.2, hidden=30).train(drawn(600), 0, lambda count: None)
+    *_, (network, _) = BookRecipe(epochs=8, rate=0.2, hidden=30, seed=0).train(drawn(600), lambda count: None)
     return network
 
 

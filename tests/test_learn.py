@@ -21,7 +21,7 @@ from edge_mnn.training.trial import Change, Tally, Trial
 def without_fours(recipe):
     """A network that has never seen a 4, so that there is something for it to learn."""
     digits = drawn(600)
-    *_, (network, _) = recipe.train(digits[digits.labels != 4], 0, lambda count: None)
+    *_, (network, _) = recipe.train(digits[digits.labels != 4], lambda count: None)
     calibrate(network)
     return network
 
@@ -59,7 +59,7 @@ def test_it_learns_from_a_folder_and_one_wrong_label_does_no_harm(run, home, tmp
 
 
 def test_a_book_network_learns_from_corrections_of_whole_numbers(run, home, tmp_path):
-    network = without_fours(BookRecipe(epochs=8, hidden=30))
+    network = without_fours(BookRecipe(epochs=8, hidden=30, seed=0))
     base = put_in_use(home, network)
     paths = write_pictures(tmp_path, ["41", "204", "4.5", "34", "447", "64", "94", "148", "40", "24"])
     with History(home) as history:

@@ -80,7 +80,7 @@ def test_the_conv_network_learns_and_is_added_but_not_used(run, home, mnist, tmp
 
 
 def test_the_same_seed_gives_the_same_weights():
-    names = [next(ConvRecipe(1).train(drawn(10), seed, lambda count: None))[0].name for seed in (1, 1, 2)]
+    names = [next(ConvRecipe(1, seed=seed).train(drawn(10), lambda count: None))[0].name for seed in (1, 1, 2)]
     assert names[0] == names[1] != names[2]
 
 
@@ -97,7 +97,7 @@ def test_an_interrupt_keeps_the_last_finished_epoch(home, mnist, how):
             process.kill()
     assert process.returncode == 1
     epochs = int(re.search(r"interrupted: the model is that of epoch (\d+)", messages)[1])
-    expected = NeuralNetwork(784, 12, 10, 0.1, seed=0)
+    expected = NeuralNetwork(784, 12, 10, 0.1, seed=1)
     for _ in range(epochs):
         expected.train(drawn(600).inputs(), book_targets(drawn(600).labels))
     _, kept = list_models(home)

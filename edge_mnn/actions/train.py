@@ -36,16 +36,16 @@ class Training:
         test = test or [path for path in data if has_test_part(path)]
         return cls(load_digits(data, "train", say), names_of(data), scoring_set(test, say))
 
-    def run(self, recipe: Recipe, seed: int, advance: Advance) -> Iterator[tuple[Epoch, Network]]:
+    def run(self, recipe: Recipe, advance: Advance) -> Iterator[tuple[Epoch, Network]]:
         """Each finished epoch, with a copy of the network as it then was."""
-        for number, (network, training_score) in enumerate(recipe.train(self.digits, seed, advance), 1):
+        for number, (network, training_score) in enumerate(recipe.train(self.digits, advance), 1):
             if not all(abs(array).max() < 1e30 for array in network.arrays().values()):
                 raise EdgeMnnError(f"the weights blew up in epoch {number}: use a lower --learning-rate")
             snapshot = deepcopy(network)
             snapshot.score = self.test.digits.accuracy(snapshot)
             snapshot.origin = (
                 f"trained on {len(self.digits):,} digits of {self.source} "
-                f"(epoch {number} of {recipe.epochs}, {recipe}, seed {seed}); scored on {self.test}"
+                f"(epoch {number} of {recipe.epochs}, {recipe}); scored on {self.test}"
             )
             yield Epoch(number, training_score, snapshot.score), snapshot
 

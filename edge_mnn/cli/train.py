@@ -34,14 +34,13 @@ POOR = 0.5
     help="Default: 0.006 at its peak for conv, 0.1 for book.",
 )
 @click.option("--init", type=click.Choice(["fan-in", "fan-out"]), help="The book network's start. Default: fan-in.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same weights.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="The same seed gives the same weights.")
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the curves into this picture.")
 @destination_options
 def command(
     data: tuple[Path, ...],
     network: str | None,
     test: tuple[Path, ...],
-    seed: int,
     plot: Path | None,
     name: str | None,
     use: bool,
@@ -74,7 +73,7 @@ def command(
     recipe = BookRecipe(**tuning) if for_book or network == "book" else ConvRecipe(**tuning)
     training = Training.load(home, data, test, say)
     say(f"Training on {len(training.digits):,} digits of {training.source}; testing on {training.test}.")
-    epochs, trained = _run(training, recipe, seed)
+    epochs, trained = _run(training, recipe)
     finished = len(epochs) == recipe.epochs
     # From here on a second Ctrl-C would only lose the work.
     with _on_stop(signal.SIG_IGN):
@@ -89,7 +88,7 @@ def command(
         raise EdgeMnnError(f"interrupted: the model is that of epoch {len(epochs)} of {recipe.epochs}")
 
 
-def _run(training: "Training", recipe: "Recipe", seed: int) -> tuple[list["Epoch"], "Network"]:
+def _run(training: "Training", recipe: "Recipe") -> tuple[list["Epoch"], "Network"]:
     """Print each epoch's scores until the last, or a stop. Gives the finished ones, and their network."""
     from tqdm import tqdm
 
@@ -101,7 +100,7 @@ def _run(training: "Training", recipe: "Recipe", seed: int) -> tuple[list["Epoch
         _on_stop(signal.default_int_handler),
         tqdm(total=total, unit="digit", unit_scale=True, leave=False, disable=None) as bar,
     ):
-        for epoch, network in training.run(recipe, seed, bar.update):
+        for epoch, network in training.run(recipe, bar.update):
             epochs, trained = [*epochs, epoch], network
             with bar.external_write_mode():
                 click.echo(f"epoch {epoch.number}  training {epoch.training_score:.2%}  test {epoch.test_score:.2%}")

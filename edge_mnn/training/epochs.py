@@ -33,16 +33,18 @@ class BookRecipe:
     rate: float = USUAL_RATE
     hidden: int = 200
     init: str = "fan-in"
+    seed: int = 1
 
     def __str__(self) -> str:
-        return f"{self.hidden} hidden, rate {self.rate:g}, {self.init}"
+        return f"{self.hidden} hidden, rate {self.rate:g}, {self.init}, seed {self.seed}"
 
     def epoch_size(self, digits: Digits) -> int:
         return len(digits)
 
-    def train(self, digits: Digits, seed: int, advance: Advance) -> Iterator[tuple[Network, float]]:
+    def train(self, digits: Digits, advance: Advance) -> Iterator[tuple[Network, float]]:
         """After each epoch: the network, and the share of samples that it had right just before learning them."""
-        network = NeuralNetwork(PIXELS, self.hidden, 10, self.rate, init=self.init, seed=seed)
+        keep_freed_memory()
+        network = NeuralNetwork(PIXELS, self.hidden, 10, self.rate, init=self.init, seed=self.seed)
         for _ in range(self.epochs):
             right = 0
             for chunk in digits.chunks():
@@ -55,17 +57,18 @@ class BookRecipe:
 class ConvRecipe:
     epochs: int = 15
     rate: float = 0.006
+    seed: int = 0
 
     def __str__(self) -> str:
-        return f"rate {self.rate:g}"
+        return f"rate {self.rate:g}, seed {self.seed}"
 
     def epoch_size(self, digits: Digits) -> int:
         return max(LEAST_STEPS, len(digits) // BATCH) * BATCH
 
-    def train(self, digits: Digits, seed: int, advance: Advance) -> Iterator[tuple[Network, float]]:
+    def train(self, digits: Digits, advance: Advance) -> Iterator[tuple[Network, float]]:
         """After each epoch: the network, and the share of distorted samples that it had right before learning them."""
         keep_freed_memory()
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(self.seed)
         network = ConvNetwork.new(rng, WIDTHS)
         steps_each = self.epoch_size(digits) // BATCH
         steps = steps_each * self.epochs

@@ -27,7 +27,7 @@ RECIPE = epochs.ConvRecipe(epochs=1, rate=0.01)  # the shortest that reaches 99%
 
 def with_edge_mnn(train: Digits, test: Digits) -> tuple[float, float]:
     start = time.process_time()
-    *_, (network, _) = RECIPE.train(train, 0, lambda count: None)
+    *_, (network, _) = RECIPE.train(train, lambda count: None)
     return time.process_time() - start, test.accuracy(network)
 
 

@@ -31,8 +31,8 @@ RUNS = {  # the options, and the least score
 
 def side_by_side(mnist):
     """The weights of the plain loop, its seconds, and those of the blocked steps. They take turns, epoch by epoch."""
-    digits, recipe, plain = read_mnist(mnist), BookRecipe(), NeuralNetwork(784, 200, 10, 0.1, seed=0)
-    blocked_epochs, loop_seconds, blocked_seconds = recipe.train(digits, 0, lambda count: None), 0.0, 0.0
+    digits, recipe, plain = read_mnist(mnist), BookRecipe(), NeuralNetwork(784, 200, 10, 0.1, seed=BookRecipe.seed)
+    blocked_epochs, loop_seconds, blocked_seconds = recipe.train(digits, lambda count: None), 0.0, 0.0
     for _ in range(recipe.epochs):
         start = time.process_time()
         for chunk in digits.chunks():

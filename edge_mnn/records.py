@@ -101,4 +101,5 @@ class Reading:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
         characters = tuple(Character(c["text"], c["confidence"], tuple(c["box"])) for c in values["characters"])
-        return cls(**values | {"status": Status(values["status"]), "characters": characters})
+        typed: dict[str, Any] = {"status": Status(values["status"]), "characters": characters}
+        return cls(**values | typed)

@@ -56,7 +56,9 @@ def letter(character, seed=0):
     return Image.fromarray((255 - 255 * draw([glyph.moved(glyph.places * 64 + 8 + 32j)], (128, 100), 4.5)).astype("u1"))
 
 
-@pytest.mark.parametrize("text", ["7", "042", "1000", "11", "9081726354", "-35", "3.14", "-0.5", "12 345", "58\n903\n7"])
+@pytest.mark.parametrize(
+    "text", ["7", "042", "1000", "11", "9081726354", "-35", "3.14", "-0.5", "12 345", "58\n903\n7"]
+)
 def test_tidy_numbers_are_read_as_written(text):
     reading = reading_of(written(text))
     assert (reading.text, reading.status) == (text, "ok")

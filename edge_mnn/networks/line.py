@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from edge_mnn.networks.files import SHIPPED, read_weights
+from edge_mnn.networks.files import read_weights
+from edge_mnn.networks.header import SHIPPED
 from edge_mnn.networks.layers import Chain, Conv, Residual, Unfold
 
 HEIGHT = 32  # of a strip, in pixels

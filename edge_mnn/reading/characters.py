@@ -29,7 +29,6 @@ class Sign:
     end: float
     box: Floats  # (4,), in the picture's pixels
     inputs: Floats | None = None  # (784,), for all but marks
-    chances: Floats | None = None  # (10,): of each digit
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def spot(chances: Floats) -> tuple[list[float], Floats, Floats]:
     middles = [float(presence[a:b] @ along[a:b] / presence[a:b].sum()) for a, b in runs]
     opinions = np.reshape([presence[a:b] @ chances[a:b, :-1] for a, b in runs], (len(runs), chances.shape[1] - 1))
     # A peak that is not quite there, or a dip that is not quite a gap, could have gone the other way.
-    steps = np.diff(presence, prepend=0, append=0)
+    steps = np.concatenate([presence[:1], presence[1:] - presence[:-1], -presence[-1:]])
     clarity = np.where(steps[:-1] * steps[1:] < 0, np.maximum(presence, 1 - presence), 1)
     return middles, opinions / opinions.sum(axis=1, keepdims=True), clarity
 
@@ -113,7 +112,7 @@ def _name_characters(signs: list[Sign], opinions: Floats, network: Network) -> N
     for sign, chances, opinion, (scrawl, printed) in zip(
         signs, weighed, merged, opinions[:, NOT_A_DIGIT:], strict=True
     ):
-        sign.chances, digit = chances[:NOT_A_DIGIT], int(chances[:NOT_A_DIGIT].argmax())
+        digit = int(chances[:NOT_A_DIGIT].argmax())
         if opinion[NOT_A_DIGIT] > letter_from and (
             printed > 0.9 or chances[digit] < 0.5 or not network.calibration.line_vote
         ):

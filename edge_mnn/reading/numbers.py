@@ -1,57 +1,78 @@
-"""Read the number in one part of a page, and say how far the reading can be trusted."""
+"""Read the number in one part of a page, looking as often as it takes, and say how far the reading can be trusted."""
 
-from dataclasses import dataclass, field, replace
-from math import prod
+from dataclasses import replace
 
 import numpy as np
 
-from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
-from edge_mnn.reading.characters import Sign, read_line
-from edge_mnn.reading.spelling import Spelling, disown_fragments, spell
+from edge_mnn.networks.network import Floats, Network
+from edge_mnn.reading.characters import weigh
+from edge_mnn.reading.layout import Guess, read_view
 from edge_mnn.records import WHOLE_PAGE, Box, Character
 from edge_mnn.vision.digits import as_inputs, extent
-from edge_mnn.vision.ink import SURE, Indices
+from edge_mnn.vision.ink import SURE
 from edge_mnn.vision.lines import find_lines
 from edge_mnn.vision.page import Page
-from edge_mnn.vision.paper import ink_tones
+from edge_mnn.vision.paper import Grey, ink_tones
+from edge_mnn.vision.plain import lone_shape
 from edge_mnn.vision.strips import straighten
 from edge_mnn.vision.views import View, Viewer
 
+__all__ = ["MIN_CONFIDENCE", "Guess", "digit_inputs", "read_number"]
+
 MIN_CONFIDENCE = 0.9
-SETTLED = 0.97  # a first look that is this sure needs no second
-DETAILS = (0.7, 1.5)  # the sizes of the further looks
+SETTLED = 0.95  # a first look that is this sure needs no second
+OBVIOUS = 0.975  # the score from which a lone shape is a digit without more ado
+DETAILS = (1.5, 0.7)  # the sizes of the further looks
+BUSY = 300  # pieces of ink, in which further looks would take long and settle nothing
 FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
-SMALL_PRINT = 0.45  # of the main line's height
-MOST_PIECES = 3000  # of ink; more is a scene or a page of prose
-
-
-@dataclass(frozen=True)
-class Guess:
-    text: str = ""  # empty if there is no number
-    confidence: float = 1.0  # the chance that the whole text is right
-    doubt: str | None = None  # a reason not to act on it, however confident it is
-    characters: tuple[Character, ...] = ()
-    inputs: Floats = field(default_factory=lambda: np.empty((0, SIDE * SIDE)))  # (digits in the text, 784)
-    chances: Floats = field(default_factory=lambda: np.empty((0, NOT_A_DIGIT)))  # (digits in the text, 10)
-
-
-NO_INK = Guess()
 
 
 def read_number(page: Page, network: Network, region: Box = WHOLE_PAGE, digits_only: bool = False) -> Guess:
     """Look once, and if that does not settle it, at other sizes too. The looks then vote by their confidence."""
     viewer = Viewer(page, _widened(region, page))
+    if region == WHOLE_PAGE and (obvious := _obvious_digit(viewer.overview, network)):
+        return obvious
 
-    def look(light_ink: bool, detail: float = 1.0) -> Guess:
-        return _read_view(viewer.view(light_ink, detail), network, region, viewer.box, digits_only)
+    def read(view: View) -> Guess:
+        return read_view(view, network, region, viewer.box, digits_only)
 
-    light_ink, *others = ink_tones(viewer.overview)
-    first = look(light_ink)
-    if others and _strength(first) < SETTLED and _strength(other := look(others[0])) > max(0.7, _strength(first) + 0.3):
-        first, light_ink = other, others[0]
-    if _strength(first) >= SETTLED or first is NO_INK:
-        return first
-    return _vote([first, *(look(light_ink, detail) for detail in DETAILS)])
+    light_ink, *other_tones = ink_tones(viewer.overview)
+    first = read(view := viewer.view(light_ink))
+    if other_tones and _strength(first) < SETTLED:
+        other = read(other_view := viewer.view(not light_ink))
+        if _strength(other) > max(0.7, _strength(first) + 0.3):
+            first, view, light_ink = other, other_view, not light_ink
+    guesses = [first]
+    for detail in DETAILS if 0 < len(view.ink.numbers) < BUSY else ():
+        agreed = len(guesses) > 1 and guesses[0].text == guesses[1].text
+        if _strength(first) >= SETTLED or agreed:
+            break
+        guesses.append(read(viewer.view(light_ink, detail)))
+    return _vote(guesses)
+
+
+def digit_inputs(page: Page) -> Floats | None:
+    """The (784,) inputs of the one character on a page, or None if there is no ink."""
+    viewer = Viewer(page, WHOLE_PAGE)
+    ink = viewer.view(ink_tones(viewer.overview)[0]).ink
+    if not (lines := find_lines(ink)):
+        return None
+    strip = straighten(ink, max(lines, key=lambda line: ink.masses[line].sum()))
+    return as_inputs(strip.ink[extent(strip.ink > SURE * strip.ink.max())])
+
+
+def _obvious_digit(grey: Grey, network: Network) -> Guess | None:
+    """One digit on a plain ground, at a third of the cost, for a network that knows letters and touching digits."""
+    if not network.calibration.line_vote or not (shape := lone_shape(grey)):
+        return None
+    inputs, box = shape
+    scores = network.query(inputs)
+    digit = int(scores.argmax())
+    if scores[digit, 0] < OBVIOUS or digit == 0:  # only the segmenter can tell a 0 from an empty box
+        return None
+    own_opinion = np.append(scores, max(0, 1 - scores.sum()))[None]
+    confidence = float(weigh(scores, own_opinion, network.calibration)[0, digit])
+    return Guess(str(digit), confidence, None, (Character(str(digit), confidence, box),), inputs[None])
 
 
 def _strength(guess: Guess) -> float:
@@ -72,94 +93,6 @@ def _vote(guesses: list[Guess]) -> Guess:
     return replace(best, confidence=confidence, doubt=doubts[0] if 2 * len(doubts) >= len(agreeing) else None)
 
 
-def digit_inputs(page: Page) -> Floats | None:
-    """The (784,) inputs of the one character on a page, or None if there is no ink."""
-    viewer = Viewer(page, WHOLE_PAGE)
-    ink = viewer.view(ink_tones(viewer.overview)[0]).ink
-    if not (lines := find_lines(ink)):
-        return None
-    strip = straighten(ink, max(lines, key=lambda line: ink.masses[line].sum()))
-    return as_inputs(strip.ink[extent(strip.ink > SURE * strip.ink.max())])
-
-
 def _widened(region: Box, page: Page) -> Box:
     across, down = (FEED_ERROR * min(page.size) / side for side in page.size)
     return max(region[0] - across, 0), max(region[1] - down, 0), min(region[2] + across, 1), min(region[3] + down, 1)
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    spelling: Spelling
-    height: float
-    weight: float  # its ink
-    is_whole: bool  # neither cut by the picture's top or bottom, nor mostly outside the region
-
-
-def _read_view(view: View, network: Network, region: Box, searched: Box, digits_only: bool) -> Guess:
-    def read(pieces: Indices) -> _Candidate:
-        strip = straighten(view.ink, pieces)
-        line = read_line(strip, network)
-        disown_fragments(line.signs, lambda sign: sign.box[0] < 1 or sign.box[2] > view.ink.labels.shape[1] - 1)
-        spelling = spell(line, digits_only, lambda sign: _inside(view.on_page(sign.box), region) > 0.3)
-        boxes = view.ink.boxes[pieces]
-        cut = (boxes[:, 1] < 1) | (boxes[:, 3] > len(view.ink.labels) - 1)
-        inside = max(_inside(box, region) for box in view.on_page(boxes))
-        return _Candidate(spelling, strip.height, view.ink.masses[pieces].sum(), inside > 0.5 and not cut.all())
-
-    if not len(view.ink.numbers):
-        return NO_INK
-    if len(view.ink.numbers) > MOST_PIECES:
-        return Guess(confidence=0.5)
-    candidates = [read(pieces) for pieces in find_lines(view.ink)]
-    numbers = [candidate for candidate in candidates if candidate.spelling.text]
-    if not numbers:
-        return Guess()
-    main = max(numbers, key=lambda line: line.weight * line.spelling.confidence * (1 if line.is_whole else 0.3))
-    kept, doubts = [], []
-    for line in candidates:
-        spelling = line.spelling
-        beside_the_point = line.height < SMALL_PRINT * main.height or (main.is_whole and not line.is_whole)
-        is_noise = len(spelling.text) <= 2 and spelling.confidence < 0.6 * main.spelling.confidence
-        if line is main or (spelling.text and not beside_the_point and not is_noise):
-            kept.append(spelling)
-            doubts.append(spelling.doubt)
-        elif not beside_the_point and (spelling.text or spelling.scrawled):
-            doubts.append("there is other writing that may be part of the number")
-    signs = [sign for spelling in kept for sign in spelling.signs]
-    characters = tuple(_character(sign, view) for sign in signs)
-    if _runs_out(np.array([character.box for character in characters]), region, searched):
-        doubts.append("the number runs out of its region")
-    digits = [sign for sign in signs if sign.text.isdigit()]
-    return Guess(
-        "\n".join(spelling.text for spelling in kept),
-        prod(spelling.confidence for spelling in kept),
-        next(filter(None, doubts), None),
-        characters,
-        np.array([sign.inputs for sign in digits]),
-        np.array([sign.chances for sign in digits]),
-    )
-
-
-def _character(sign: Sign, view: View) -> Character:
-    left, top, right, bottom = view.on_page(sign.box).clip(0, 1).tolist()
-    return Character(sign.text, sign.chance, (left, top, right, bottom))
-
-
-def _inside(box: Floats, region: Box) -> float:
-    """The share of a box (4,) that lies in the region."""
-    left, top, right, bottom = box.tolist()
-    width, height = min(right, region[2]) - max(left, region[0]), min(bottom, region[3]) - max(top, region[1])
-    return max(width, 0) * max(height, 0) / ((right - left) * (bottom - top))
-
-
-def _runs_out(boxes: Floats, region: Box, searched: Box) -> bool:
-    """Whether characters (n, 4) are more than the region can hold, or may go on beyond what was searched."""
-    if region == WHOLE_PAGE:
-        return False
-    outline = [*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)]
-    gap = float((boxes[1:, 0] - boxes[:-1, 2]).max(initial=0.001))
-    for side, outwards, room in (0, -1, gap), (1, -1, 0.001), (2, 1, gap), (3, 1, 0.001):
-        sticks_out = (outline[side] - region[side]) * outwards > 0
-        if sticks_out and 0 < searched[side] < 1 and abs(outline[side] - searched[side]) < room:
-            return True
-    return outline[2] - outline[0] > 1.1 * (region[2] - region[0])

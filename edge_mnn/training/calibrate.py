@@ -40,7 +40,10 @@ def best_calibration(scores: Floats, labels: np.ndarray, opinions: Floats | None
     moves = np.diag([0.25, 1.0, 0.25])[: 2 if opinions is None else 3]
     for step in 0.5 ** np.arange(6):
         for _ in range(12):
-            trials = [best, *(trial for trial in best + step * np.vstack([moves, -moves]) if trial[0] > 0)]
+            trials = [
+                best,
+                *(trial for trial in best + step * np.vstack([moves, -moves]) if trial[0] > 0 and trial[1] > -6),
+            ]
             if (best := min(trials, key=surprise)) is trials[0]:
                 break
     return Calibration(*np.round(best, 3).tolist())

@@ -1,10 +1,10 @@
 """Share a strip's ink out among its characters, and turn one character's ink into 784 inputs."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-from PIL import Image
 
 from edge_mnn.networks.network import SIDE, Floats, scale_pixels
 from edge_mnn.vision.ink import SURE, TRACE
@@ -73,10 +73,19 @@ def as_inputs(ink: Floats) -> Floats:
         np.maximum(grown[:, 1:], grown[:, :-1].copy(), out=grown[:, 1:])
         ink = grown
     height, width = (max(1, round(side * FIT / (size + growth))) for side in ink.shape)
-    small = np.asarray(Image.fromarray(ink).resize((width, height), Image.Resampling.HAMMING))
+    small = _resampler(ink.shape[0], height) @ ink @ _resampler(ink.shape[1], width).T
     mass = small.sum() + 1e-6
     top = min(max(round(SIDE / 2 - small.sum(axis=1) @ np.arange(height) / mass), 0), SIDE - height)
     left = min(max(round(SIDE / 2 - small.sum(axis=0) @ np.arange(width) / mass), 0), SIDE - width)
     pixels = np.zeros((SIDE, SIDE))
     pixels[top : top + height, left : left + width] = np.clip(small * (270 / (small.max() + 1e-6)), 0, 255)
     return scale_pixels(pixels).ravel()
+
+
+@lru_cache(512)
+def _resampler(old: int, new: int) -> Floats:
+    """The matrix (new, old) that resizes a row with a Hamming window. At this size it is quicker than Pillow."""
+    reach = max(old / new, 1)
+    offsets = ((np.arange(new)[:, None] + 0.5) * old / new - np.arange(old) - 0.5) / reach
+    weights = np.sinc(offsets) * (0.54 + 0.46 * np.cos(np.pi * offsets)) * (np.abs(offsets) < 1)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -13,7 +13,7 @@ from edge_mnn.vision.paper import Grey, features
 
 TRACE = 0.2  # the chance of ink from which a pixel joins its neighbours into a piece
 SURE = 0.6  # the chance that some pixel of a piece must reach
-BAND_PIXELS, OVERLAP = 150_000, 64  # a large picture is segmented in overlapping bands, to bound the memory
+BAND_PIXELS, OVERLAP = 70_000, 32  # a large picture is segmented in overlapping bands, to bound the memory
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def find_ink(grey: Grey, segmenter: Layer | None = None) -> Ink:
     traced = chance > TRACE
     labels, boxes = label_pieces(traced)
     owners, chances = labels[traced], chance[traced]
-    masses = np.bincount(owners, chances**2)
+    masses = np.bincount(owners, chances**2).astype(float)
     numbers = np.flatnonzero(np.bincount(owners[chances > SURE]))
     return Ink(chance, darkness, labels, numbers, boxes[numbers - 1].astype(float), masses[numbers])
 

@@ -11,8 +11,8 @@ SLOPES = np.tan(np.radians(np.arange(-20, 21, 2)))
 
 def find_lines(ink: Ink) -> list[Indices]:
     """The pieces of each line, top line first. Specks far from any line are in none."""
-    if not len(ink.numbers):
-        return []
+    if len(ink.numbers) < 2:
+        return [np.array([0])] * len(ink.numbers)
     height = ink.typical_height()
     is_major = ink.heights >= MAJOR * height
     majors = np.flatnonzero(is_major)
@@ -44,7 +44,7 @@ def _is_print(minors: Floats, box: Floats, height: float) -> bool:
     """Whether a small piece is a word of a caption, or a letter with others beside it, and so no comma or loose bar."""
     beside, over = _gaps(minors, box)
     in_a_row = np.count_nonzero((beside < 0.3 * height) & (over < -0.05 * height)) > 1
-    return in_a_row or bool(box[2] - box[0] > 0.9 * height and box[3] - box[1] > 0.22 * height)
+    return bool(in_a_row) or bool(box[2] - box[0] > 0.9 * height and box[3] - box[1] > 0.22 * height)
 
 
 def _slope(across: Floats, down: Floats, height: float) -> float:
@@ -76,7 +76,7 @@ def _chain(boxes: Floats, pieces: Indices) -> list[list[int]]:
 
 
 def _join_strays(lines: list[list[int]], boxes: Floats, height: float) -> list[list[int]]:
-    """Join lines that a small or low digit has split, and a line of one or two pieces that is half of a broken digit."""
+    """Join lines that a small or low digit has split, and very short ones that are half of a broken digit."""
 
     def band(line: list[int]) -> Floats:
         """Its usual top and bottom."""

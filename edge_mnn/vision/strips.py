@@ -1,4 +1,4 @@
-"""Straighten a line of writing into a strip of fixed height: level, upright, and with strokes that survive shrinking."""
+"""Straighten a line of writing into a strip of fixed height, with strokes that survive shrinking."""
 
 from dataclasses import dataclass
 

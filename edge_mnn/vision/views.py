@@ -16,7 +16,7 @@ from edge_mnn.vision.paper import Grey
 OVERVIEW_PIXELS = 18_000
 SHORTEST_SIDE = 56  # a smaller picture is enlarged
 LEGIBLE, COMFORTABLE = 22, 34  # pixels: writing below the first height is looked at again at the second
-MOST_PIXELS, MOST_ENLARGED = 1_600_000, 3.5
+MOST_PIXELS, MOST_ENLARGED = 1_000_000, 3.5
 
 
 @dataclass(frozen=True)

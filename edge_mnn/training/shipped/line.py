@@ -17,7 +17,7 @@ from edge_mnn.training.synthetic.scenes import Scene, make_scene
 from edge_mnn.vision.digits import as_inputs, extent, share_out
 from edge_mnn.vision.ink import find_ink
 from edge_mnn.vision.lines import find_lines
-from edge_mnn.vision.strips import FINE, Strip, straighten
+from edge_mnn.vision.strips import BAND, FINE, Strip, straighten
 
 LEVELS = 170  # a strip is stored as bytes, with 1 at this value
 BATCH_COLUMNS = 1500
@@ -45,7 +45,7 @@ def make_sample(rng: np.random.Generator, alphabet: Alphabet, segmenter: Layer) 
             middle = (x.mean() + (x.min() + x.max()) / 2) / 2
             if 0 < middle < strip.ink.shape[1] / FINE and -1 < y.mean() < HEIGHT + 1:
                 rows.append((kind, middle, np.ptp(x)))
-        classes, middles, widths = np.reshape(rows, (-1, 3)).T
+        classes, middles, widths = np.reshape(sorted(rows, key=lambda row: row[1]), (-1, 3)).T
         return Sample((strip.inputs() * LEVELS + 0.5).astype(np.uint8), classes.astype(np.intp), middles, widths), strip
 
 
@@ -80,6 +80,21 @@ def cut_digits(sample: Sample, strip: Strip) -> tuple[Digits, Floats]:
             labels.append(min(kind, NOT_A_DIGIT))
             places.append(middles[index])
     return Digits.from_inputs(inputs, labels), np.array(places)
+
+
+def merged_pair(sample: Sample, strip: Strip, rng: np.random.Generator) -> Digits:
+    """Two close neighbours left uncut, which are no digit. A sample may have none."""
+    middles = FINE * sample.middles
+    close = np.flatnonzero(np.abs(np.diff(middles)) < 0.6 * BAND)
+    close = close[(sample.classes[close] != POINT) & (sample.classes[close + 1] < POINT)]
+    if len(close):
+        first = rng.choice(close)
+        owners = share_out(strip.ink, middles.tolist(), [])
+        halves = owners == first, owners == first + 1
+        if min(half.sum() for half in halves) > 60:
+            own = halves[0] | halves[1]
+            return Digits.from_inputs([as_inputs((strip.ink * own)[extent(own)])], [NOT_A_DIGIT])
+    return Digits.from_inputs([], [])
 
 
 def allowed_classes(sample: Sample, middles: Floats, frames: int) -> NDArray[np.bool_]:
@@ -121,7 +136,7 @@ def replay(samples: list[Sample], rng: np.random.Generator) -> Iterator[Batch]:
 
 
 def _stretched(group: list[Sample], rng: np.random.Generator) -> Batch:
-    pixels = np.array([sample.pixels for sample in group], np.float32)
+    pixels: Floats = np.array([sample.pixels for sample in group], np.float32)
     count, _, width, _ = pixels.shape
     strength = rng.choice([0, 1, 1, 1])
     new_width = 4 * round(width * np.exp(0.08 * strength * rng.normal()) / 4)

@@ -25,10 +25,10 @@ from edge_mnn.training.shipped import digits, ink, line
 from edge_mnn.training.synthetic.sources import held_out_alphabet, training_alphabet
 from edge_mnn.vision.strips import BAND
 
-INK_BATCHES, INK_STEPS = 6_000, 40_000
-LINES, LINE_STEPS = 150_000, 80_000
-DIGIT_STEPS = 50_000
-CALIBRATION_LINES = 3_000
+INK_BATCHES, INK_STEPS = 6_000, 36_000
+LINES, LINE_STEPS = 120_000, 66_000
+DIGIT_STEPS = 36_000
+CALIBRATION_LINES = 2_500
 JOBS = 20  # into which the making of samples is split, each with its own seed
 
 Made = TypeVar("Made")
@@ -97,6 +97,8 @@ def _line_samples(data: Path, folder: Path, count: int, job: int) -> tuple[list[
         samples.append(sample)
         if index % 2 == 0:
             cut.append(line.cut_digits(sample, strip)[0])
+        elif index % 4 == 1:
+            cut.append(line.merged_pair(sample, strip, rng))
     return samples, Digits.join(cut)
 
 

@@ -44,7 +44,7 @@ class Alphabet:
     hands: list[Hand] = field(default_factory=list)
     fonts: list[Font] = field(default_factory=list)
     letters: list[Glyph] = field(default_factory=list)
-    own_share: float = 0.42  # of the digits, where there are hands to take the others from
+    own_share: float = 0.48  # of the digits, where there are hands to take the others from
 
     def digit(self, digit: str, rng: np.random.Generator, solid: bool = False) -> Glyph:
         if not self.hands or (not solid and rng.random() < self.own_share):
@@ -76,7 +76,7 @@ def trace(crops: Iterable[Floats]) -> list[Glyph]:
 def font_pictures(path: Path, characters: str) -> dict[str, Floats]:
     """Each character on a canvas (130, 130), with its baseline on row 90."""
     font = ImageFont.truetype(str(path), 64)
-    pictures = {}
+    pictures: dict[str, Floats] = {}
     for character in characters:
         canvas = Image.new("L", (130, 130))
         ImageDraw.Draw(canvas).text((25, 90), character, 255, font, anchor="ls")

@@ -80,7 +80,8 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean) * min(1, 0.4 + 3 * darkness)
     if boxed or rng.random() < 0.16:
         width = min(pen * spread(rng, 0.35, 1.4), 0.07 * height)
-        frame = draw(pose(paper.boxes(rng, writing)), shape, width) * min(1, width / FINEST + 0.3)
+        askew = Pose(pose.scale * np.exp(1j * rng.normal(0, 0.06 / (1 + writing.width))), pose.origin)
+        frame = draw(askew(paper.boxes(rng, writing)), shape, width) * min(1, width / FINEST + 0.3)
         clutter = np.maximum(clutter, frame * spread(rng, 0.45, 2.6))
     level = (1 - darkness * ink * pressure) * (1 - np.minimum(darkness * clutter, 0.95))
     if clean:

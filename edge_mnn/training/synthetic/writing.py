@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mnn.networks.line import DASH, POINT, PRINT, SCRAWL
+from edge_mnn.training.strokes import pen_path
 from edge_mnn.training.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Font
 from edge_mnn.training.synthetic.glyphs import Glyph
 
@@ -78,9 +79,9 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
         dab = turns.real * rng.uniform(1, 2.2) + 1j * turns.imag
         return stroke(*(where + dab * np.exp(1j * rng.uniform(0, np.pi))))
     if character in ",'":
-        start = 1j * (rng.uniform(0.72, 1.0) if character == "," else rng.uniform(-0.3, -0.05))
-        run = rng.uniform(0.18, 0.5 if character == "," else 0.3) * (1j - rng.uniform(-0.1, 0.6))
-        return curve(start, start + run / 2 + rng.uniform(-0.02, 0.09), start + run)
+        start = 1j * (rng.uniform(0.68, 1.05) if character == "," else rng.uniform(-0.3, -0.05))
+        run = rng.uniform(0.18, 0.6 if character == "," else 0.3) * np.exp(1j * rng.uniform(1.4, 2.45))
+        return curve(start, start + run * (0.5 - 1j * rng.uniform(-0.05, 0.55)), start + run)
     if character == "~":  # a flourish that closes an amount: two ticks, a hasty `=`, or a rising dash
         size, turn = rng.uniform(0.2, 0.42), np.exp(-1j * rng.uniform(0, 0.9))
         shapes = [together(stroke(0, 1), stroke(0.6j, 1 + 0.6j)), stroke(0, 1, 0.2 + 0.6j, 1.3 + 0.6j), stroke(0, 1.6)]
@@ -93,7 +94,7 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
 
 def make_up_text(rng: np.random.Generator, count: int) -> str:
     """`count` digits and some marks. `x` stands for a letter, and `#` for a digit that is crossed out."""
-    if rng.random() < 0.08:
+    if rng.random() < (0.12 if count == 1 else 0.04):
         return "x" * count
     text = rng.choice(list(string.digits), count).tolist()
     for index in range(1, count):
@@ -128,6 +129,9 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
     )
     nestle, unrest = rng.uniform(0.2, 1), rng.uniform(0.3, 1.3)
     sway = unrest * (rng.uniform(1, 2.2) if boxed or spacing > 0.35 else 1)  # digits written one by one line up less
+    # Without some very tidy hands, "dead straight and upright" would come to mean "printed line", and cost 1s.
+    if tidy := not solid and rng.random() < 0.2:
+        slant, unrest = slant / 6, unrest / 5
     zero_size = rng.uniform(0.38, 0.9) if rng.random() < 0.35 and len(text) > 1 else 1.0
     zero_top = rng.choice([0.1, 0.6, 1.0]) * (1 - zero_size)
     zero_flatness, joins_below = rng.uniform(0.2, 0.9), rng.random() < 0.25
@@ -136,7 +140,7 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
     drift = 0.0
     for index, character in enumerate(text):
         if character in MARK_SIGNS:
-            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.03, 0.18) + max(spacing, 0) * rng.random()
+            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.07, 0.18) + max(spacing, 0) * rng.random()
             writing.add(
                 _bend(mark(character, rng, pen), rng, 1, slant, 1, drift, 0),
                 POINT if character in ".," else DASH,
@@ -153,6 +157,11 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
             top = drift + 1 - size
         elif character == "#":
             glyph, kind = _cross_out(alphabet.digit(str(rng.integers(10)), rng), rng), SCRAWL
+        elif character == "1" and not solid and rng.random() < (0.55 if tidy else 0.12):
+            glyph, kind = stroke(*np.linspace(0, 1j, 9)), 1
+        elif tidy and rng.random() < 0.6:
+            path = pen_path(character, rng, wobble=rng.uniform(0, 0.6), common=rng.random() < 0.5)
+            glyph, kind = Glyph.from_strokes(path), int(character)
         else:
             glyph, kind = alphabet.digit(character, rng, solid), int(character)
         narrow = 1.0
@@ -163,7 +172,7 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
         glyph = _bend(glyph, rng, stretch * narrow, slant, size, top, 0.025 * unrest)
         after_mark = index > 0 and text[index - 1] in MARK_SIGNS
         gap = (
-            pen + rng.uniform(-0.03, 0.22)
+            pen + rng.uniform(-0.06, 0.22)
             if after_mark
             else spacing + rng.normal(0, 0.05) + (rng.random() < 0.05) * rng.uniform(0, 0.8)
         )

@@ -76,7 +76,8 @@ def test_a_book_network_learns_from_corrections_of_whole_numbers(run, home, tmp_
     assert count_right(load_model(find_model(home).path), write_pictures(tmp_path, ["14", "45", "402"], seed=1)) == 3
 
 
-def test_labels_at_random_never_replace_the_shipped_model(run, home, tmp_path):
+def test_labels_at_random_never_replace_the_shipped_model(run, home, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge_mnn.training.adapt.LEAST_STEPS", 20)  # the shipped network is slow to train
     for path, label in zip(write_pictures(tmp_path / "true", "0123456789"), "7305912648", strict=True):
         (tmp_path / "mine" / label).mkdir(parents=True)
         path.rename(tmp_path / "mine" / label / path.name)

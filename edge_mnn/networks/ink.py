@@ -4,7 +4,7 @@ from functools import cache
 
 from edge_mnn.networks.files import read_weights
 from edge_mnn.networks.header import SHIPPED
-from edge_mnn.networks.layers import Chain, Conv, GlobalMax, Mean, Residual, Unfold
+from edge_mnn.networks.layers import Chain, Conv, GlobalMax, Mean, Residual, Unfold, keep_freed_memory
 
 CHANNELS = 3  # see vision.paper.features
 MULTIPLE = 8  # of a picture's height and width
@@ -43,6 +43,7 @@ def new_segmenter() -> Chain:
 
 @cache
 def shipped_segmenter() -> Chain:
+    keep_freed_memory(4)
     segmenter = new_segmenter()
     segmenter.load(read_weights(SHIPPED / "ink.npz")[1])
     return segmenter

@@ -223,3 +223,11 @@ def softmax(logits: Floats) -> Floats:
     """Chances that sum to 1 along the last axis."""
     powers = np.exp(logits - logits.max(-1, keepdims=True))
     return powers / powers.sum(-1, keepdims=True)
+
+
+def keep_freed_memory(megabytes: int) -> None:
+    """Stop glibc from handing each pass's arrays back to the system, only to fault them in again at the next.
+
+    That can double the time. It keeps up to twice the largest block that it has seen freed, so we free a large one.
+    """
+    np.empty(megabytes << 20, np.uint8)

@@ -15,7 +15,6 @@ from edge_mnn.networks.conv import ConvNetwork
 from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.digits import Digits
-from edge_mnn.training.epochs import keep_freed_memory
 from edge_mnn.training.fit import cross_entropy, fit
 
 NEW, OLD = 24, 40  # samples of each kind in a batch
@@ -33,7 +32,6 @@ def require_adaptable(network: Network) -> None:
 
 def adapt(base: Network, new: Digits, drawn: Digits, rng: np.random.Generator) -> Network:
     """A copy of `base` that has learnt the new digits."""
-    keep_freed_memory()
     network = deepcopy(base)
     steps = int(np.clip(len(new), LEAST_STEPS, MOST_STEPS))
     if isinstance(network, ConvNetwork):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from edge_mnn.networks.book import USUAL_RATE, NeuralNetwork, book_targets
 from edge_mnn.networks.conv import ConvNetwork
+from edge_mnn.networks.layers import keep_freed_memory
 from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.training.digits import PIXELS, Digits, are_right
 from edge_mnn.training.fit import Batch, cross_entropy, fit
@@ -43,7 +44,7 @@ class BookRecipe:
 
     def train(self, digits: Digits, advance: Advance) -> Iterator[tuple[Network, float]]:
         """After each epoch: the network, and the share of samples that it had right just before learning them."""
-        keep_freed_memory()
+        keep_freed_memory(16)
         network = NeuralNetwork(PIXELS, self.hidden, 10, self.rate, init=self.init, seed=self.seed)
         for _ in range(self.epochs):
             right = 0
@@ -67,7 +68,6 @@ class ConvRecipe:
 
     def train(self, digits: Digits, advance: Advance) -> Iterator[tuple[Network, float]]:
         """After each epoch: the network, and the share of distorted samples that it had right before learning them."""
-        keep_freed_memory()
         rng = np.random.default_rng(self.seed)
         network = ConvNetwork.new(rng, WIDTHS)
         steps_each = self.epoch_size(digits) // BATCH
@@ -88,14 +88,6 @@ class ConvRecipe:
 
 
 Recipe = BookRecipe | ConvRecipe
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each step's arrays back to the system, to fault them in again at the next.
-
-    That can double the time. It keeps up to twice the largest block that it has seen freed, so we free a large one.
-    """
-    np.empty(16 * 2**20, np.uint8)
 
 
 def conv_batches(digits: Digits, steps: int, rng: np.random.Generator) -> Iterator[Batch]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.layers import Layer, softmax
+from edge_mnn.networks.layers import Layer, keep_freed_memory, softmax
 from edge_mnn.networks.network import Floats
 
 Batch = tuple[Floats, NDArray[Any]]  # inputs, targets
@@ -37,6 +37,7 @@ def fit(
 
     With `muon`, the inner layers' weights move by Muon's steps, which cost more and take a deep network further.
     """
+    keep_freed_memory(16)
     parameters = layers.parameters()
     # One flat vector, of which each parameter is a view, makes Adam a few long operations instead of many short ones.
     values = np.concatenate([parameter.value.ravel() for parameter in parameters])
@@ -65,17 +66,17 @@ def fit(
         np.divide(mean, scratch, out=scratch)
         scratch *= rate_now * correction
         for part, shape in inner if muon else ():
-            direction = _orthogonal((gradient[part] + MOMENTUM * mean[part]).reshape(shape))
+            direction = orthogonal((gradient[part] + MOMENTUM * mean[part]).reshape(shape))
             scratch[part] = direction.ravel() * (rate_now * 0.2 * max(shape) ** 0.5)  # as long as one of Adam's
         values *= 1 - rate_now * decay
         values -= scratch
         yield error
 
 
-def _orthogonal(matrix: Floats) -> Floats:
+def orthogonal(matrix: Floats) -> Floats:
     """The matrix with all its singular values brought near 1, by Newton and Schulz's iteration."""
     if len(matrix) < matrix.shape[1]:
-        return _orthogonal(matrix.T).T
+        return orthogonal(matrix.T).T
     gram = matrix.T @ matrix
     scale = float(np.linalg.norm(gram)) + 1e-30
     gram /= scale

@@ -64,7 +64,7 @@ def with_pytorch(train: Digits, test: Digits) -> tuple[float, float]:
         with torch.no_grad():  # torch.optim.Muon takes no convolutions, so this is our own step at our own cost
             for weight, mean in means.items():
                 ahead = weight.grad.add(mean.mul_(fit.MOMENTUM).add_(weight.grad), alpha=fit.MOMENTUM).flatten(1)
-                direction = torch.from_numpy(fit._orthogonal(ahead.numpy())).reshape(weight.shape)
+                direction = torch.from_numpy(fit.orthogonal(ahead.numpy())).reshape(weight.shape)
                 weight.mul_(1 - rate * epochs.DECAY).sub_(direction, alpha=rate * 0.2 * max(ahead.shape) ** 0.5)
     seconds = time.process_time() - start
     with torch.no_grad():

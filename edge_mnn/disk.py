@@ -1,9 +1,14 @@
-"""Writing files so that a crash or a power cut leaves the old one or the new one, never half of either."""
+"""Stored files: checks before use, and writing so that a power cut leaves the old one or the new, never half."""
 
 import os
 from pathlib import Path
 
 from edge_mnn.records import EdgeMnnError
+
+
+def require_format(path: Path, found: int, known: int) -> None:
+    if found > known:
+        raise EdgeMnnError(f"{path} has format {found} and this edge-mnn reads {known}: upgrade edge-mnn")
 
 
 def require_writable(path: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 import pytest
-from digit_sets import drawn, write_csv
+from digit_sets import drawn, small_book, write_csv
 from pictures import written
 from support import COMMAND
 
@@ -43,6 +43,7 @@ def error_of(result):
         ("--nope", "(see `cli --help`)"),
         ("read", "(see `cli read --help`)"),
         ("log --since tomorrow", "'tomorrow' is no time"),
+        ("capture --every nan", "give a number of seconds"),
         ("models remove x", "(see `cli models --help`)"),
         ("read x.png --allowed 1,2 --column A", "--column goes with --allowed FILE"),
     ],
@@ -59,8 +60,10 @@ def test_wrong_usage_is_one_line_and_exit_code_2(run, words, message):
         ("read labelled --explain absent/x.png", "cannot write into absent: make that folder"),
         ("evaluate labelled --plot absent/x.png", "cannot write into absent: make that folder"),
         ("log --xlsx absent/x.xlsx", "cannot write into absent: make that folder"),
+        ("capture --output absent/x.jpg", "cannot write into absent: make that folder"),
         ("log --home digits.csv/home", "digits.csv/home: Not a directory; check the path"),
         ("read labelled --form absent/exam.toml", "cannot read absent/exam.toml: No such file"),
+        ("evaluate labelled/3/note.png", "note.png is a picture: give it to `edge-mnn read`"),
         ("read labelled --allowed 12,15 --length 3", "write each number in full"),
     ],
 )
@@ -70,7 +73,17 @@ def test_a_fault_is_one_line_with_its_mend_and_comes_before_the_work(run, words,
     assert message in error_of(result)
 
 
-@pytest.mark.parametrize("words", ["log --xlsx", "evaluate labelled --plot", "read labelled --explain"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "log --xlsx",
+        "evaluate labelled --plot",
+        "read labelled --explain",
+        "train digits.csv --output",
+        "train digits.csv --plot",
+        "import labelled --output",
+    ],
+)
 def test_an_output_never_replaces_a_file_of_another_kind(run, words):
     before = Path("digits.csv").read_bytes()
     assert "digits.csv exists and would be lost" in error_of(run(*words.split(), "digits.csv"))
@@ -107,6 +120,20 @@ def test_a_folder_that_cannot_be_listed_fails_with_that_cause(run, monkeypatch):
 
     monkeypatch.setattr("os.scandir", refuse)  # root may list anything
     assert "labelled: it cannot be opened (Permission denied)" in run("read", "labelled").stderr
+
+
+def test_importing_the_model_in_use_again_says_that_it_stays_in_use(run, home):
+    small_book().save("mine.npz")
+    run("--home", "other", "import", "mine.npz", "--use")
+    assert "stays in use" in run("--home", "other", "import", "mine.npz").stderr
+    assert run("models", "--home", "other", "rollback").exit_code == 0
+    assert not home.models.exists()
+
+
+def test_a_choice_of_model_in_a_newer_format_is_refused(run, home):
+    home.models.mkdir()
+    (home.models / "in-use.json").write_text('{"format": 2, "chosen": {}}')
+    assert "has format 2 and this edge-mnn reads 1: upgrade" in error_of(run("models"))
 
 
 def test_a_confidence_below_a_bar_is_never_shown_as_reaching_it():

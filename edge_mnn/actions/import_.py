@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_mnn.networks.header import MAX_BYTES, has_header, open_archive
-from edge_mnn.networks.load import load_model, require_digit_reader
+from edge_mnn.networks.load import load_reader
 from edge_mnn.networks.network import Calibration, Network
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.book_import import Matrix, best_pair, misfit, read_matrices
@@ -112,8 +112,6 @@ def _zips_a_pickle(path: Path, start: bytes) -> bool:
 
 def _load_whole(path: Path, test: ScoringSet) -> tuple[Network, str]:
     if has_header(path):
-        network = load_model(path)
-        require_digit_reader(network, path)
-        return network, path.name
+        return load_reader(path), path.name
     converted = import_onnx(path, test.digits)
     return converted, f"{path.name} ({converted.feed})"

@@ -1,15 +1,14 @@
 """Where a new network goes: into the home as a version, or into a file of its own."""
 
 import io
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from edge_mnn.actions.models import switch_model
-from edge_mnn.disk import write_whole
-from edge_mnn.home.models import DEFAULT, check_label, new_model_path
+from edge_mnn.disk import require_writable, write_whole
+from edge_mnn.home.models import DEFAULT, check_label, list_models, new_model_path
 from edge_mnn.home.paths import Home
 from edge_mnn.networks.book import NeuralNetwork
 from edge_mnn.networks.network import Network
@@ -36,16 +35,13 @@ class Destination:
         if self.output:
             network.save(self.output)
             return f"Wrote {name} to {self.output}; the home is unchanged."
-        network.save(new_model_path(self.home, name))
+        network.save(path := new_model_path(self.home, name))
+        if any(model.in_use and model.path == path for model in list_models(self.home)):
+            return f"{name} was there already, and stays in use."
         if not self.use:
             return f"Added {name}. It is not in use: run `edge-mnn models use {name}`."
         switch_model(self.home, name)
         return f"Added {name} and put it in use; `edge-mnn models rollback` undoes that."
-
-
-def require_writable(path: Path) -> None:
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise EdgeMnnError(f"cannot write into {path.parent}: make that folder, or choose one that you may write to")
 
 
 def export_book(network: Network, folder: Path) -> list[Path]:

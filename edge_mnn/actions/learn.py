@@ -1,21 +1,20 @@
 """Adapt the model in use to the corrections, or to labelled pictures, and keep the result only if it is better."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from edge_mnn.actions.keep import Destination
 from edge_mnn.home.entries import Entry
-from edge_mnn.home.forms import load_form
+from edge_mnn.home.forms import form_if_any
 from edge_mnn.home.history import Filter, History
 from edge_mnn.home.models import model_path
 from edge_mnn.home.paths import Home
 from edge_mnn.networks.load import load_model
-from edge_mnn.records import EdgeMnnError, Field
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.examples import Example, folder_examples
 from edge_mnn.training.learn import learn
 from edge_mnn.training.sets import Warn, names_of
@@ -67,13 +66,7 @@ def _labelled(folder: Path) -> list[Example]:
 
 def _corrections(home: Home) -> tuple[list[Example], list[str]]:
     """The corrected readings, oldest first; and those whose picture is no longer as it was read."""
-
-    @cache
-    def fields_of(form: str | None) -> dict[str, Field]:
-        with suppress(EdgeMnnError):  # the form may be gone by now
-            return {field.name: field for field in load_form(home, form).fields} if form else {}
-        return {}
-
+    form_of = cache(partial(form_if_any, home))
     with History(home) as history:
         entries = history.newest(Filter(corrected=True), MOST_CORRECTIONS)[::-1]
     if not entries:
@@ -84,7 +77,7 @@ def _corrections(home: Home) -> tuple[list[Example], list[str]]:
         if entry.picture is None or _has_changed(home, Path(entry.picture), entry):
             lost.append(f"{name}: its picture is gone or has changed")
             continue
-        field = Field(region=entry.region, digits_only=fields_of(entry.form).get(entry.field, Field()).digits_only)
+        field = entry.field_in(form_of(entry.form))
         examples.append(Example(name, Path(entry.picture), entry.correction or "", entry.page, entry.rotate, field))
     return examples, lost
 

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 import sys
 import time
 from base64 import b64decode
@@ -14,8 +15,9 @@ from typing import Any
 import click
 
 from edge_mnn.cli.options import home_option
+from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.disk import write_whole
-from edge_mnn.home.client import NotRunningError, ask
+from edge_mnn.home.client import NotRunningError, ask, wake_service
 from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
 
@@ -30,7 +32,7 @@ SUFFIXES = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 @click.option(
     "--output",
     metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OutputFile(*SUFFIXES),
     help="Only save the picture, as .jpg or .png. With --every, the files are numbered.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each reading.")
@@ -42,6 +44,8 @@ def command(every: float | None, again: bool, output: Path | None, as_json: bool
     """
     if output and output.suffix.lower() not in SUFFIXES:
         raise click.BadParameter("the name must end in .jpg or .png", param_hint="--output")
+    if every and math.isnan(every):  # it passes any range
+        raise click.BadParameter("give a number of seconds", param_hint="--every")
     if sys.platform != "linux":
         raise EdgeMnnError("the camera works on Linux only: take a picture, and use `edge-mnn read` on it")
 
@@ -99,8 +103,7 @@ def _camera(home: Home) -> Iterator[Camera]:
             settings = load_settings(home)
             own = Watch(home, replace(settings, camera=replace(settings.camera, enabled=False)))
         answer = own.answer({"command": "capture", **options})
-        with suppress(EdgeMnnError):
-            ask(home, "wake")  # so that a running service logs and publishes the rows at once
+        wake_service(home)
         return answer
 
     try:

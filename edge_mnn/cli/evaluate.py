@@ -39,7 +39,7 @@ def command(data: tuple[Path, ...], each: bool, plot: Path | None, as_json: bool
 
     Example: edge-mnn evaluate my-photos --plot mistakes.png
     """
-    from edge_mnn.reading.batch import load_reader
+    from edge_mnn.networks.load import load_reader
     from edge_mnn.training.curves import check_plot_file
     from edge_mnn.training.evaluate import Evaluation
     from edge_mnn.training.mistakes import plot_mistakes

@@ -17,7 +17,7 @@ MOST_NAMED = 10
 @click.option("--json", "as_json", is_flag=True, help="Print the figures and the outcome as one JSON object.")
 @home_option
 def command(data: tuple[Path, ...], as_json: bool, home: Home) -> None:
-    """Adapt the model in use to the corrections, or to labelled pictures.
+    """Adapt the model in use to corrections or labelled pictures.
 
     DATA is a folder of <label>/<picture>. The new model is put in use only if it reads held-back pictures better,
     has not forgotten, and calls no more wrong readings ok.

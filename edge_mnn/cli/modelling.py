@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edge_mnn.cli.options import home_option
+from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.home.paths import Home
 from edge_mnn.text import printable
 
@@ -22,7 +23,7 @@ test_option = click.option("--test", metavar="DATA", multiple=True, type=EXISTIN
 
 def destination_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options that `destination` takes."""
-    file = click.Path(dir_okay=False, path_type=Path)
+    file = OutputFile(".npz")
     command = home_option(command)
     command = click.option("--output", type=file, help="Write only this file, and leave the home alone.")(command)
     command = click.option("--use", is_flag=True, help="Put the model in use, also in a running service.")(command)

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from edge_mnn.actions.models import roll_back, switch_model
 from edge_mnn.cli.modelling import say
@@ -24,8 +23,6 @@ def command(context: click.Context, as_json: bool, home: Home) -> None:
     Example: edge-mnn models use mine
     """
     if context.invoked_subcommand:
-        if context.get_parameter_source("home") is ParameterSource.COMMANDLINE:  # given before the subcommand
-            context.default_map = {context.invoked_subcommand: {"home": home.root}}
         return
     models = list_models(home)
     width = max(len(model.name) for model in models)
@@ -45,9 +42,9 @@ def use(name: str, home: Home) -> None:
 
     NAME is a full name, a name without its hash for the newest such model, or `default` for the shipped one.
     """
-    from edge_mnn.networks.load import load_model, require_digit_reader
+    from edge_mnn.networks.load import load_reader
 
-    require_digit_reader(load_model(model_path(home, name)), name)
+    load_reader(model_path(home, name))
     say(f"{switch_model(home, name).name} is in use; `edge-mnn models rollback` undoes that.")
 
 

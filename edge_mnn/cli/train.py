@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edge_mnn.cli.modelling import EXISTING, destination, destination_options, give_way, say, test_option
+from edge_mnn.cli.outputs import PLOT_FILE
 from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
 
@@ -35,7 +36,7 @@ POOR = 0.5
 )
 @click.option("--init", type=click.Choice(["fan-in", "fan-out"]), help="The book network's start. Default: fan-in.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="The same seed gives the same weights.")
-@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the curves into this picture.")
+@click.option("--plot", type=PLOT_FILE, help="Draw the curves into this picture.")
 @destination_options
 def command(
     data: tuple[Path, ...],
@@ -60,7 +61,6 @@ def command(
     if for_book and network == "conv":
         raise click.UsageError("--hidden and --init are for the book's network: leave them out, or --network conv")
     place = destination(home, name, use, output)
-    from edge_mnn.actions.keep import require_writable
     from edge_mnn.actions.train import Training
     from edge_mnn.training.calibrate import calibrate
     from edge_mnn.training.curves import check_plot_file, plot_curves
@@ -68,7 +68,6 @@ def command(
 
     if plot:
         check_plot_file(plot)
-        require_writable(plot)
     give_way()
     recipe = BookRecipe(**tuning) if for_book or network == "book" else ConvRecipe(**tuning)
     training = Training.load(home, data, test, say)
@@ -83,7 +82,7 @@ def command(
         say("It hardly reads the test digits: train on more digits, or with another --learning-rate.")
     if plot:
         scores = {"training": [e.training_score for e in epochs], str(training.test): [e.test_score for e in epochs]}
-        plot_curves(plot, trained.name, dict(scores))
+        plot_curves(plot, trained.name, scores)
     if not finished:
         raise EdgeMnnError(f"interrupted: the model is that of epoch {len(epochs)} of {recipe.epochs}")
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
+from edge_mnn.disk import require_format
 from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
 
@@ -99,9 +100,7 @@ class Database:
                 home.history, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
         self.run("PRAGMA synchronous = FULL")  # NORMAL can lose the last commits in a power cut
-        found = self.value("PRAGMA user_version") or self._create()
-        if found > FORMAT:
-            raise HistoryError(f"{home.history} has format {found} and this edge-mnn reads {FORMAT}: upgrade edge-mnn")
+        require_format(home.history, self.value("PRAGMA user_version") or self._create(), FORMAT)
 
     def __enter__(self) -> Self:
         return self

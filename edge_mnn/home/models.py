@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_mnn.disk import write_whole
+from edge_mnn.disk import require_format, write_whole
 from edge_mnn.home.paths import Home
 from edge_mnn.networks.header import DEFAULT_MODEL, read_model_header, require_intact
 from edge_mnn.records import EdgeMnnError
 
+FORMAT = 1  # of in-use.json
 DEFAULT = "default"  # stands for the shipped model, whose hash changes with an upgrade
 LABEL = re.compile(r"\w[\w.-]{0,59}")
 
@@ -120,7 +121,9 @@ def _path_of(home: Home, choice: str) -> Path:
 def _choices(home: Home) -> list[str]:
     path = choice_file(home)
     try:
-        return [DEFAULT, *map(str, json.loads(path.read_bytes())["used"])]
+        content = json.loads(path.read_bytes())
+        require_format(path, content["format"], FORMAT)
+        return [DEFAULT, *map(str, content["used"])]
     except FileNotFoundError:
         return [DEFAULT]
     except (ValueError, KeyError, TypeError) as error:
@@ -129,7 +132,7 @@ def _choices(home: Home) -> list[str]:
 
 def _write_choices(home: Home, choices: list[str]) -> None:
     _make_folder(home)
-    write_whole(choice_file(home), json.dumps({"format": 1, "used": choices[1:]}).encode())
+    write_whole(choice_file(home), json.dumps({"format": FORMAT, "used": choices[1:]}).encode())
 
 
 def _make_folder(home: Home) -> None:

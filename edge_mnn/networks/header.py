@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from edge_mnn.disk import require_format
 from edge_mnn.records import EdgeMnnError
 
 FORMAT = 1
@@ -54,8 +55,7 @@ def read_header(path: Path) -> dict[str, Any]:
         header = json.loads(archive.read(HEADER))
         if not isinstance(header, dict) or not isinstance(header.get("format"), int):
             raise ValueError("no format in the header")
-    if header["format"] > FORMAT:
-        raise EdgeMnnError(f"{path} has format {header['format']} and this edge-mnn reads {FORMAT}: upgrade edge-mnn")
+    require_format(path, header["format"], FORMAT)
     return header
 
 

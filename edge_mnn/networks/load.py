@@ -35,6 +35,13 @@ def load_model(path: str | PathLike[str] | None = None) -> Network:
     return network
 
 
+def load_reader(path: Path) -> Network:
+    """Load a model that is to read pictures."""
+    network = load_model(path)
+    require_digit_reader(network, path)
+    return network
+
+
 def require_digit_reader(network: Network, source: object) -> None:
     """Refuse a network that does not turn 784 inputs into 10 scores; the book's class may have any sizes."""
     try:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from edge_mnn.networks.load import load_model, require_digit_reader
+from edge_mnn.networks.load import load_model, load_reader
 from edge_mnn.networks.network import Network
 from edge_mnn.reading.files import read_file
 from edge_mnn.records import EdgeMnnError, Form, Reading
@@ -19,12 +19,6 @@ FILES_PER_TASK = 32
 WORKER_BYTES = 100_000_000
 
 _job: tuple[Network, Form]  # set in each worker
-
-
-def load_reader(model: Path) -> Network:
-    network = load_model(model)
-    require_digit_reader(network, model)
-    return network
 
 
 def read_files(paths: Sequence[str], model: Path, form: Form) -> Iterator[Iterable[Reading]]:

@@ -1,6 +1,6 @@
 """The plot of a training run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ def check_plot_file(path: Path) -> None:
         raise EdgeMnnError(f"cannot tell the plot's format from {path}: end its name in .png, .svg, .pdf or .jpg")
 
 
-def plot_curves(path: Path, title: str, curves: dict[str, Sequence[float]]) -> None:
+def plot_curves(path: Path, title: str, curves: Mapping[str, Sequence[float]]) -> None:
     """Draw each named list of accuracies, 0..1, against the epoch."""
     figure: Any = optional_module("matplotlib.figure", "plot", "--plot").Figure((7, 4.5), layout="constrained")
     axes = figure.subplots()

@@ -1,7 +1,6 @@
 """Pictures whose number is known, from corrections or labelled folders, and the digits that can be cut from them."""
 
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,11 @@ import numpy as np
 from edge_mnn.networks.network import NOT_A_DIGIT, Network
 from edge_mnn.reading.files import guess_field
 from edge_mnn.reading.numbers import Guess, digit_inputs
-from edge_mnn.records import WHOLE_PAGE, Field, PictureError
+from edge_mnn.records import WHOLE_PAGE, Field
 from edge_mnn.training.datasets import labelled_pictures
 from edge_mnn.training.digits import PIXELS, Digits
 from edge_mnn.training.mnist import Part
-from edge_mnn.vision.pages import Page, open_pages
+from edge_mnn.vision.pages import Page, open_page
 
 NO_DIGITS = Digits.from_inputs(np.empty((0, PIXELS)), [])
 
@@ -33,11 +32,7 @@ class Example:
 
     def open(self) -> Page:
         """Raises PictureError."""
-        # Taking every (page - 1)th page reaches ours as the second, and decodes none in between.
-        pages = open_pages(self.path, every=max(1, self.page - 1), rotate=self.rotate)
-        for page in islice(pages, int(self.page > 1), None):
-            return page
-        raise PictureError(f"it has no page {self.page}")
+        return open_page(self.path, self.page, self.rotate)
 
 
 def digits_of(text: str) -> list[int]:

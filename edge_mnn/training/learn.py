@@ -81,8 +81,8 @@ def _cases(base: Network, examples: Sequence[Example]) -> tuple[list[_Case], lis
     if usable < LEAST_EXAMPLES:
         cause = f" ({left_out[0]})" if left_out else ""
         raise EdgeMnnError(
-            f"only {usable} of {len(examples)} examples show their digits{cause}, and learning takes "
-            f"{LEAST_EXAMPLES} different ones: correct more readings, or give more pictures"
+            f"learning takes {LEAST_EXAMPLES} different pictures whose digits can be found, and has only "
+            f"{usable} of {len(examples)}{cause}: correct more readings, or give more pictures"
         )
     return sorted(cases.values(), key=lambda case: (len(case.digits) == 0, case.example.text)), left_out
 

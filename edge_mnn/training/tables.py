@@ -16,6 +16,7 @@ import numpy as np
 from edge_mnn.networks.header import ZIP_ERRORS
 from edge_mnn.networks.network import Floats
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.vision.formats import HEAD_BYTES, kind_by_content
 
 File = Path | zipfile.Path
 Line = tuple[int, str]  # its number and its text
@@ -65,6 +66,9 @@ def read_table(file: File) -> Iterator[Rows]:
 
 def _lines(file: File) -> Iterator[Line]:
     with open_data(file) as raw:
+        if kind_by_content(raw.read(HEAD_BYTES)):
+            raise EdgeMnnError(f"{file} is a picture: give it to `edge-mnn read`, or give <label>/<picture> folders")
+        raw.seek(0)
         # Only titles and headers hold anything but ASCII, so what cannot be decoded does not matter.
         text = io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace")
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):

@@ -21,6 +21,7 @@ from edge_mnn.home.history import History
 from edge_mnn.home.paths import Home
 from edge_mnn.home.settings import load_settings
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.text import confidence_text, fault_text
 from edge_mnn.training.drawn import draw_picture
 
 PATIENCE = 180  # seconds; a Pi Zero takes long over its first start
@@ -69,7 +70,7 @@ def read_sample(home: Home, inbox: Path, text: str) -> str:
         )
     if entry.text != text:
         raise EdgeMnnError(f"{name} was read as {entry.text!r} ({entry.status}: {entry.reason}) by {entry.model}")
-    return f"{name:<18} {entry.text:<6} {entry.status}, confidence {entry.confidence:.3f}"
+    return f"{name:<18} {entry.text:<6} {entry.status}, confidence {confidence_text(entry.confidence)}"
 
 
 @click.command(help=__doc__)
@@ -93,7 +94,7 @@ def main(home: Home, serve: bool, stay: bool, texts: tuple[str, ...]) -> None:
                 )
                 sys.exit(service.wait())
     except (EdgeMnnError, OSError) as error:
-        raise click.ClickException(str(error)) from error
+        raise click.ClickException(fault_text(error)) from error
 
 
 if __name__ == "__main__":

@@ -11,10 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mnn.disk import write_whole
-from edge_mnn.networks.header import FORMAT, HEADER, MAX_BYTES, SHIPPED, open_archive, read_header
+from edge_mnn.networks.header import FORMAT, HEADER, MAX_BYTES, open_archive, read_header
 from edge_mnn.records import EdgeMnnError
-
-__all__ = ["SHIPPED", "read_array", "read_arrays", "read_weights", "require_finite", "write_weights"]
 
 
 def write_weights(path: Path, header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:

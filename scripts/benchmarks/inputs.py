@@ -7,13 +7,14 @@ from pathlib import Path
 import exam
 import numpy as np
 import pypdfium2
-from PIL import Image
+from PIL import Image, ImageOps
 
 
 def enlarged(data: Path, size: tuple[int, int], mode: str) -> Image.Image:
     """A real phone photo of a 3, with a sensor's noise, so that it is no quicker to decode than one of that size."""
     photo = Image.open(max(data.glob("photos-check/3/*.jpg"), key=lambda path: (Image.open(path).size, path)))
-    pixels = np.minimum(np.atleast_3d(photo.convert(mode).resize(size, Image.Resampling.BILINEAR)), 243)
+    upright = ImageOps.exif_transpose(photo).convert(mode)
+    pixels = np.minimum(np.atleast_3d(ImageOps.fit(upright, size, Image.Resampling.BILINEAR)), 243)
     pixels += np.random.default_rng(0).integers(0, 12, (*pixels.shape[:2], 1), np.uint8)
     return Image.fromarray(pixels.squeeze())
 
@@ -22,9 +23,9 @@ def make(data: Path, target: Path) -> None:
     rng = np.random.default_rng(0)
     match target.name:
         case "12mp.jpg":
-            enlarged(data, (4000, 3000), "RGB").save(target, quality=92)
+            enlarged(data, (3000, 4000), "RGB").save(target, quality=92)
         case "48mp.jpg":
-            enlarged(data, (8000, 6000), "RGB").save(target, quality=92)
+            enlarged(data, (6000, 8000), "RGB").save(target, quality=92)
         case "600dpi.png":
             enlarged(data, (4961, 7016), "L").save(target, compress_level=1)
         case "exam":

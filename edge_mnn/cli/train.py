@@ -26,7 +26,7 @@ POOR = 0.5
 @click.argument("data", nargs=-1, type=EXISTING)
 @click.option("--network", type=click.Choice(["conv", "book"]), help="Default: conv; book with --hidden or --init.")
 @test_option
-@click.option("--epochs", type=click.IntRange(1), help="Default: 15 for conv, 5 for book.")
+@click.option("--epochs", type=click.IntRange(1), help="Default: 9 for conv, 5 for book.")
 @click.option("--hidden", type=click.IntRange(1, 10_000), help="The book network's hidden nodes. Default: 200.")
 @click.option(
     "--learning-rate",

@@ -113,9 +113,9 @@ def _name_characters(signs: list[Sign], opinions: Floats, network: Network) -> N
         signs, weighed, merged, opinions[:, NOT_A_DIGIT:], strict=True
     ):
         digit = int(chances[:NOT_A_DIGIT].argmax())
-        if opinion[NOT_A_DIGIT] > letter_from and (
-            printed > 0.9 or chances[digit] < 0.5 or not network.calibration.line_vote
-        ):
+        # A network that has never seen a letter is sure of a digit everywhere, so its word has a limit.
+        overruled = printed > 0.9 or (opinion[NOT_A_DIGIT] > 0.995 and not network.calibration.line_vote)
+        if opinion[NOT_A_DIGIT] > letter_from and (overruled or chances[digit] < 0.5):
             sign.text, sign.chance = PRINT_SIGN if printed > scrawl else SCRAWL_SIGN, float(opinion[NOT_A_DIGIT])
         else:
             # Where the line network has no vote, it still has a veto: it knows letters, and how digits touch.

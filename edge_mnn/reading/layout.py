@@ -35,9 +35,11 @@ class _Candidate:
     is_whole: bool  # neither cut by the picture's top or bottom, nor mostly outside the region
 
 
-def read_view(view: View, network: Network, region: Box, searched: Box, digits_only: bool) -> Guess:
+def read_view(view: View, network: Network, region: Box, searched: Box, digits_only: bool, size: float = 1.0) -> Guess:
+    """`searched` is the region with its margin, and `size` that of the writing in the strips."""
+
     def read(pieces: Indices) -> _Candidate:
-        strip = straighten(view.ink, pieces)
+        strip = straighten(view.ink, pieces, size)
         line = read_line(strip, network)
         disown_fragments(line.signs, lambda sign: sign.box[0] < 1 or sign.box[2] > view.ink.labels.shape[1] - 1)
         spelling = spell(line, digits_only, lambda sign: _inside(view.on_page(sign.box), region) > 0.3)

@@ -19,10 +19,10 @@ from edge_mnn.vision.views import View, Viewer
 
 __all__ = ["MIN_CONFIDENCE", "Guess", "digit_inputs", "read_number"]
 
-MIN_CONFIDENCE = 0.9
+MIN_CONFIDENCE = 0.91
 SETTLED = 0.95  # a first look that is this sure needs no second
 OBVIOUS = 0.975  # the score from which a lone shape is a digit without more ado
-DETAILS = (1.5, 0.7)  # the sizes of the further looks
+FURTHER_LOOKS = ((1.35, 0.91), (0.8, 0.95))  # how large the segmenter and the line network see the writing
 BUSY = 300  # pieces of ink, in which further looks would take long and settle nothing
 FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
 
@@ -33,8 +33,8 @@ def read_number(page: Page, network: Network, region: Box = WHOLE_PAGE, digits_o
     if region == WHOLE_PAGE and (obvious := _obvious_digit(viewer.overview, network)):
         return obvious
 
-    def read(view: View) -> Guess:
-        return read_view(view, network, region, viewer.box, digits_only)
+    def read(view: View, size: float = 1.0) -> Guess:
+        return read_view(view, network, region, viewer.box, digits_only, size)
 
     light_ink, *other_tones = ink_tones(viewer.overview)
     first = read(view := viewer.view(light_ink))
@@ -43,11 +43,11 @@ def read_number(page: Page, network: Network, region: Box = WHOLE_PAGE, digits_o
         if _strength(other) > max(0.7, _strength(first) + 0.3):
             first, view, light_ink = other, other_view, not light_ink
     guesses = [first]
-    for detail in DETAILS if 0 < len(view.ink.numbers) < BUSY else ():
+    for detail, size in FURTHER_LOOKS if 0 < len(view.ink.numbers) < BUSY else ():
         agreed = len(guesses) > 1 and guesses[0].text == guesses[1].text
         if _strength(first) >= SETTLED or agreed:
             break
-        guesses.append(read(viewer.view(light_ink, detail)))
+        guesses.append(read(viewer.view(light_ink, detail), size))
     return _vote(guesses)
 
 

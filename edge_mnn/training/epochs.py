@@ -56,7 +56,7 @@ class BookRecipe:
 
 @dataclass(frozen=True)
 class ConvRecipe:
-    epochs: int = 15
+    epochs: int = 9
     rate: float = 0.006
     seed: int = 0
 

@@ -38,7 +38,8 @@ def stroke_width(ink: Floats) -> float:
     return float(2.5 * ink.sum() / (outline + 1))  # steps along the axes overstate an outline by a quarter
 
 
-def straighten(ink: Ink, pieces: Indices) -> Strip:
+def straighten(ink: Ink, pieces: Indices, size: float = 1.0) -> Strip:
+    """With a `size` under 1 the writing is given less than its usual height, and long commas more room."""
     height = ink.typical_height(pieces)
     boxes = ink.boxes[pieces]
     left, top = np.maximum(boxes[:, :2].min(axis=0) - 0.6 * height, 0).astype(int)
@@ -60,7 +61,7 @@ def straighten(ink: Ink, pieces: Indices) -> Strip:
     first, last = down[int(0.02 * len(down))] - 0.5, down[int(0.98 * len(down))] + 0.5
     span = across.max() - across.min()
     height = max(float(last - first), span / 60, 4)  # a long flat stroke must not become a huge strip
-    zoom = BAND / height
+    zoom = size * BAND / height
     width = int(np.ceil((span * zoom + 2 * MARGIN) / (FINE * MULTIPLE))) * FINE * MULTIPLE
     origin = [across.min() + (span - width / zoom) / 2, (first + last - FINE * HEIGHT / zoom) / 2]
     to_window = np.linalg.inv(to_upright) @ np.array([[1 / zoom, 0, origin[0]], [0, 1 / zoom, origin[1]]])

@@ -15,6 +15,7 @@ from edge_mnn.vision.strips import BAND, FINE, Strip
 SCRAWL_SIGN, PRINT_SIGN = "?", "A"
 FRAME = FINE * STEP  # a frame's width in a strip's pixels
 NEAREST = 2.5  # frames: two characters never stand closer
+UNSEEN_POINT = 0.02  # the line network gives this to any gap, as some points in its training were too faint to see
 TINY = 1e-7  # about the least that float32 can tell from 0 or 1
 
 
@@ -43,6 +44,7 @@ def read_line(strip: Strip, network: Network) -> Line:
     logits = shipped_line_network()(strip.inputs()[None])[0, 0]
     middles, opinions, character_clarity = spot(softmax(logits[:, CHARACTERS]))
     mark_middles, mark_opinions, mark_clarity = spot(softmax(logits[:, MARKS]))
+    mark_clarity = np.minimum(mark_clarity + UNSEEN_POINT, 1)
     owners = share_out(strip.ink, middles, mark_middles)
 
     signs = []

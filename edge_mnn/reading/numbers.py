@@ -21,7 +21,8 @@ __all__ = ["MIN_CONFIDENCE", "Guess", "digit_inputs", "read_number"]
 
 MIN_CONFIDENCE = 0.91
 SETTLED = 0.95  # a first look that is this sure needs no second
-OBVIOUS = 0.975  # the score from which a lone shape is a digit without more ado
+SETTLED_WITH_MARKS = 0.985  # for a number that may hold a point, which one look can miss without a doubt
+OBVIOUS = 0.96  # the score from which a lone shape is a digit without more ado
 FURTHER_LOOKS = ((1.35, 0.91), (0.8, 0.95))  # how large the segmenter and the line network see the writing
 BUSY = 300  # pieces of ink, in which further looks would take long and settle nothing
 FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
@@ -38,14 +39,14 @@ def read_number(page: Page, network: Network, region: Box = WHOLE_PAGE, digits_o
 
     light_ink, *other_tones = ink_tones(viewer.overview)
     first = read(view := viewer.view(light_ink))
-    if other_tones and _strength(first) < SETTLED:
+    if other_tones and not _is_settled(first, digits_only):
         other = read(other_view := viewer.view(not light_ink))
         if _strength(other) > max(0.7, _strength(first) + 0.3):
             first, view, light_ink = other, other_view, not light_ink
     guesses = [first]
     for detail, size in FURTHER_LOOKS if 0 < len(view.ink.numbers) < BUSY else ():
         agreed = len(guesses) > 1 and guesses[0].text == guesses[1].text
-        if _strength(first) >= SETTLED or agreed:
+        if _is_settled(first, digits_only) or agreed:
             break
         guesses.append(read(viewer.view(light_ink, detail), size))
     return _vote(guesses)
@@ -73,6 +74,12 @@ def _obvious_digit(grey: Grey, network: Network) -> Guess | None:
     own_opinion = np.append(scores, max(0, 1 - scores.sum()))[None]
     confidence = float(weigh(scores, own_opinion, network.calibration)[0, digit])
     return Guess(str(digit), confidence, None, (Character(str(digit), confidence, box),), inputs[None])
+
+
+def _is_settled(guess: Guess, digits_only: bool) -> bool:
+    """A sheet of many digits is less sure than one number by their count alone, which no further look can mend."""
+    bar = SETTLED if digits_only or len(guess.characters) == 1 else SETTLED_WITH_MARKS
+    return _strength(guess) >= bar ** max(1, len(guess.characters) / 8)
 
 
 def _strength(guess: Guess) -> float:

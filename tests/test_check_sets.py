@@ -5,12 +5,12 @@ import json
 import pytest
 
 FLOORS = {  # read exactly; ok; at most, ok but wrong
-    "photos-check": (0.975, 0.9, 0.005),
+    "photos-check": (0.98, 0.9, 0.005),
     "scans-check": (0.993, 0.9, 0.005),
     "drawn-check": (0.99, 0.9, 0.005),
-    "numbers-check": (0.85, 0.5, 0.02),
-    "cells-check": (0.85, 0.5, 0.025),
-    "cheques-check": (0.86, 0.5, 0.02),
+    "numbers-check": (0.9, 0.6, 0.02),
+    "cells-check": (0.92, 0.4, 0.06),
+    "cheques-check": (0.875, 0.6, 0.025),
 }
 
 

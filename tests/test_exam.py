@@ -25,6 +25,6 @@ def test_tidy_student_numbers_are_ok_and_the_unlisted_one_is_nobody_else(tmp_pat
 
 def test_student_numbers_in_real_handwriting_are_ok_and_nobody_else(tmp_path, data):
     rng = np.random.default_rng(0)
-    exam.compose(tmp_path, 40, exam.scanned_hands(data / "scans-check", rng), rng)
+    exam.compose(tmp_path, 120, exam.scanned_hands(data / "scans-check", rng), rng)
     counts = exam.measure(tmp_path)
     assert exam.passes(counts), counts

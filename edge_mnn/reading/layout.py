@@ -96,7 +96,7 @@ def _runs_out(boxes: Floats, region: Box, searched: Box) -> bool:
     if region == WHOLE_PAGE:
         return False
     outline = [*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)]
-    gap = float((boxes[1:, 0] - boxes[:-1, 2]).max(initial=0.001))
+    gap = float(np.sort(np.append(boxes[1:, 0] - boxes[:-1, 2], 0.001))[len(boxes) // 2])  # the usual one
     for side, outwards, room in (0, -1, gap), (1, -1, 0.001), (2, 1, gap), (3, 1, 0.001):
         sticks_out = (outline[side] - region[side]) * outwards > 0
         if sticks_out and 0 < searched[side] < 1 and abs(outline[side] - searched[side]) < room:

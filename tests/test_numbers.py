@@ -113,12 +113,13 @@ def test_empty_boxes_and_bare_ruling_hold_no_number():
     assert reading_of(photographed(ruled(Image.new("L", (900, 700), 255), 40, True))).status == "empty"
 
 
+@pytest.mark.parametrize("degrees", [0, 3, -12])
 @pytest.mark.parametrize("count", [1, 2])
-def test_empty_boxes_one_above_the_other_are_no_zero_or_eight(count):
+def test_empty_boxes_one_above_the_other_are_no_zero_or_eight(count, degrees):
     sheet = Image.new("L", (300, 300), 255)
     for row in range(count):
         ImageDraw.Draw(sheet).rectangle((60, 40 + 80 * row, 140, 120 + 80 * row), outline=0, width=3)
-    assert reading_of(sheet).status != "ok"
+    assert reading_of(sheet.rotate(degrees, Image.Resampling.BICUBIC, fillcolor=255)).status != "ok"
 
 
 @pytest.mark.parametrize("character", "AEKRWXmk")

@@ -69,7 +69,7 @@ def _obvious_digit(grey: Grey, network: Network) -> Guess | None:
     inputs, box = shape
     scores = network.query(inputs)
     digit = int(scores.argmax())
-    if scores[digit, 0] < OBVIOUS or digit == 0:  # only the segmenter can tell a 0 from an empty box
+    if scores[digit, 0] < OBVIOUS:
         return None
     own_opinion = np.append(scores, max(0, 1 - scores.sum()))[None]
     confidence = float(weigh(scores, own_opinion, network.calibration)[0, digit])
@@ -78,6 +78,8 @@ def _obvious_digit(grey: Grey, network: Network) -> Guess | None:
 
 def _is_settled(guess: Guess, digits_only: bool) -> bool:
     """A sheet of many digits is less sure than one number by their count alone, which no further look can mend."""
+    if guess.doubt and len(guess.characters) > 2:  # it stays unsure, and only its digits could be bettered
+        return guess.confidence >= MIN_CONFIDENCE
     bar = SETTLED if digits_only or len(guess.characters) == 1 else SETTLED_WITH_MARKS
     return _strength(guess) >= bar ** max(1, len(guess.characters) / 8)
 

@@ -1,6 +1,7 @@
 """The ink segmenter: a small U-Net that tells writing from ruling, shadows, edges and show-through."""
 
 from functools import cache
+from pathlib import Path
 
 from edge_mnn.networks.files import read_weights
 from edge_mnn.networks.header import SHIPPED
@@ -41,9 +42,13 @@ def new_segmenter() -> Chain:
     )
 
 
+def load_segmenter(folder: Path) -> Chain:
+    segmenter = new_segmenter()
+    segmenter.load(read_weights(folder / "ink.npz")[1])
+    return segmenter
+
+
 @cache
 def shipped_segmenter() -> Chain:
     keep_freed_memory(4)
-    segmenter = new_segmenter()
-    segmenter.load(read_weights(SHIPPED / "ink.npz")[1])
-    return segmenter
+    return load_segmenter(SHIPPED)

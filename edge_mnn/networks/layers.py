@@ -219,6 +219,11 @@ class Unfold(Layer):
         return outputs.reshape(count, height * down, width * across, -1), backward
 
 
+def sigmoid(odds: Floats) -> Floats:
+    """Log-odds as chances. It is written with tanh, which cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * odds)
+
+
 def softmax(logits: Floats) -> Floats:
     """Chances that sum to 1 along the last axis."""
     powers = np.exp(logits - logits.max(-1, keepdims=True))

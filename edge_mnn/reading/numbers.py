@@ -43,12 +43,13 @@ def read_number(page: Page, network: Network, region: Box = WHOLE_PAGE, digits_o
         other = read(other_view := viewer.view(not light_ink))
         if _strength(other) > max(0.7, _strength(first) + 0.3):
             first, view, light_ink = other, other_view, not light_ink
+    if _is_settled(first, digits_only) or not 0 < len(view.ink.numbers) < BUSY:
+        return first
     guesses = [first]
-    for detail, size in FURTHER_LOOKS if 0 < len(view.ink.numbers) < BUSY else ():
-        agreed = len(guesses) > 1 and guesses[0].text == guesses[1].text
-        if _is_settled(first, digits_only) or agreed:
-            break
+    for detail, size in FURTHER_LOOKS:
         guesses.append(read(viewer.view(light_ink, detail), size))
+        if guesses[-1].text == first.text:
+            break
     return _vote(guesses)
 
 
@@ -91,9 +92,8 @@ def _strength(guess: Guess) -> float:
 def _vote(guesses: list[Guess]) -> Guess:
     def support(guess: Guess) -> tuple[float, float]:
         total = sum(other.confidence for other in guesses if other.text == guess.text)
-        return total if guess.text else 0.3 * total, _strength(
-            guess
-        )  # a bad look loses a number more easily than it finds one
+        weight = 1.0 if guess.text else 0.3  # a bad look loses a number more easily than it finds one
+        return weight * total, _strength(guess)
 
     best = max(guesses, key=support)
     agreeing = [guess for guess in guesses if guess.text == best.text]

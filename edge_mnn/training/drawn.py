@@ -9,7 +9,8 @@ from edge_mnn.training.synthetic.glyphs import Glyph
 from edge_mnn.training.synthetic.pen import draw
 from edge_mnn.training.synthetic.writing import Writing, curve, stroke
 from edge_mnn.vision.digits import as_inputs, extent
-from edge_mnn.vision.ink import TRACE, Indices
+from edge_mnn.vision.ink import TRACE
+from edge_mnn.vision.morphology import Indices
 from edge_mnn.vision.strips import BAND
 
 MARKS = {

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mnn.networks.ink import shipped_segmenter
-from edge_mnn.networks.layers import Layer
+from edge_mnn.networks.layers import Layer, sigmoid
 from edge_mnn.networks.network import Floats
 from edge_mnn.vision.morphology import Indices, label_pieces
 from edge_mnn.vision.paper import Grey, features
@@ -41,7 +41,7 @@ def find_ink(grey: Grey, segmenter: Layer | None = None) -> Ink:
     """For dark ink on light paper, at a size where the writing is 20 to 200 pixels tall."""
     inputs, darkness = features(grey)
     odds = _segment(segmenter or shipped_segmenter(), inputs)[: grey.shape[0], : grey.shape[1]]
-    chance = 0.5 + 0.5 * np.tanh(0.5 * odds)
+    chance = sigmoid(odds)
     traced = chance > TRACE
     labels, boxes = label_pieces(traced)
     owners, chances = labels[traced], chance[traced]

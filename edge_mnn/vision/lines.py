@@ -3,7 +3,8 @@
 import numpy as np
 
 from edge_mnn.networks.network import Floats
-from edge_mnn.vision.ink import Indices, Ink
+from edge_mnn.vision.ink import Ink
+from edge_mnn.vision.morphology import Indices
 
 MAJOR = 0.45  # a piece this tall, against the writing, can carry a line; smaller ones are marks and loose strokes
 SLOPES = np.tan(np.radians(np.arange(-20, 21, 2)))

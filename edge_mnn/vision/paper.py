@@ -47,8 +47,9 @@ def features(grey: Grey) -> tuple[Floats, Floats]:
     darkness = (paper - GLOOM - grey) / paper
     sample = np.sort(darkness[::2, ::2], axis=None)
     # The usual pixel is paper, unless a fat digit fills the frame.
-    darkness -= min(sample[len(sample) // 3], 0.2)
-    darkest = max(sample[int(0.997 * len(sample))], sample[-1] / 3) - min(sample[len(sample) // 3], 0.2)
+    bare = min(sample[len(sample) // 3], 0.2)
+    darkness -= bare
+    darkest = max(sample[int(0.997 * len(sample))], sample[-1] / 3) - bare
     relative = darkness * np.float32(3 / max(darkest, FAINTEST))
 
     inputs = np.zeros((height + -height % MULTIPLE, width + -width % MULTIPLE, CHANNELS), np.float32)

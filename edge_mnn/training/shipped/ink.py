@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edge_mnn.networks.layers import sigmoid
 from edge_mnn.networks.network import Floats
 from edge_mnn.training.fit import Batch
 from edge_mnn.training.synthetic.alphabet import Alphabet
@@ -42,7 +43,7 @@ def replay(batches: list[Batch], rng: np.random.Generator) -> Iterator[Batch]:
 
 def ink_loss(odds: Floats, ink: Floats) -> tuple[float, Floats]:
     """Cross-entropy, in which a picture with little ink counts for more, so that a small digit is not given up."""
-    chance = 0.5 + 0.5 * np.tanh(0.5 * odds)
+    chance = sigmoid(odds)
     weights = (1 + (INK_WEIGHT - 1) * ink) / (ink.mean((1, 2, 3), keepdims=True) + 0.03) / ink.size
     loss = weights * (np.maximum(odds, 0) - odds * ink - np.log(np.maximum(chance, 1 - chance)))
     return float(loss.sum()), weights * (chance - ink)

@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 
 from edge_mnn.networks.conv import ConvNetwork
-from edge_mnn.networks.files import read_weights, write_weights
-from edge_mnn.networks.ink import new_segmenter
+from edge_mnn.networks.files import write_weights
+from edge_mnn.networks.ink import load_segmenter, new_segmenter
 from edge_mnn.networks.layers import Chain, Residual, softmax
 from edge_mnn.networks.line import CHARACTERS, new_line_network
 from edge_mnn.networks.network import Arrays, Calibration, Floats
@@ -59,7 +59,7 @@ def train_readers(data: Path, folder: Path, effort: float) -> None:
 
     network = ConvNetwork.from_arrays(digit_arrays.result())
     network.label, network.origin = "default", "shipped with the package; scored on MNIST's test part"
-    network.calibration = joint_calibration(data, _load_segmenter(folder), spotter, network, effort)
+    network.calibration = joint_calibration(data, load_segmenter(folder), spotter, network, effort)
     network.score = read_mnist(data / "mnist", "test").accuracy(network)
     write_weights(folder / "default.npz", network.header(), digit_arrays.result())
     log.info("%s: %.2f%% on MNIST's test part, %s", network.name, 100 * network.score, network.calibration)
@@ -90,7 +90,7 @@ def _ink_batches(data: Path, count: int, job: int) -> list[Batch]:
 
 
 def _line_samples(data: Path, folder: Path, count: int, job: int) -> tuple[list[line.Sample], Digits]:
-    rng, segmenter = np.random.default_rng([2, job]), _load_segmenter(folder)
+    rng, segmenter = np.random.default_rng([2, job]), load_segmenter(folder)
     samples, cut = [], []
     for index in range(count):
         sample, strip = line.make_sample(rng, _alphabet(data), segmenter)
@@ -128,12 +128,6 @@ def _started(layers: Chain, rng: np.random.Generator) -> Chain:
             layer.parameters()[-2].value *= 0.3
     layers.parameters()[-2].value *= 0.1
     return layers
-
-
-def _load_segmenter(folder: Path) -> Chain:
-    segmenter = new_segmenter()
-    segmenter.load(read_weights(folder / "ink.npz")[1])
-    return segmenter
 
 
 def _halved(layers: Chain) -> Arrays:

@@ -11,12 +11,12 @@ import pytest
 from pictures import FORMATS, edited_pdf, encoded, heic, orientation, pdf_of
 from PIL import Image, ImageDraw, ImageOps
 
+from edge_mnn.imaging import limits
+from edge_mnn.imaging.formats import Kind, kind_by_content, kind_by_name
+from edge_mnn.imaging.pages import open_pages, page_of
+from edge_mnn.imaging.pdf import PdfPage
+from edge_mnn.imaging.pdf_scan import ScannedPage
 from edge_mnn.records import CutOffError, NotAPictureError, PictureError
-from edge_mnn.vision import limits
-from edge_mnn.vision.formats import Kind, kind_by_content, kind_by_name
-from edge_mnn.vision.pages import open_pages, page_of
-from edge_mnn.vision.pdf import PdfPage
-from edge_mnn.vision.pdf_scan import ScannedPage
 
 
 def letter_f(scale=1):

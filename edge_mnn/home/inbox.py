@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from edge_mnn.litter import is_litter
+from edge_mnn.ignored import is_ignored
 
 CLAIM = re.compile(r"\.edge-mnn\.([0-9a-f]{19})\.(.+)", re.DOTALL)
 MAX_NAME = 255  # bytes
@@ -39,7 +39,7 @@ def claim_name(claim: str, name: str) -> str:
 
 
 def is_wanted(name: str) -> bool:
-    return not is_litter(name) or CLAIM.fullmatch(name) is not None
+    return not is_ignored(name) or CLAIM.fullmatch(name) is not None
 
 
 def inbox_trouble(inbox: Path, keep: bool) -> str | None:

@@ -7,12 +7,12 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from edge_mnn.imaging.formats import PAGED, kind_by_name
+from edge_mnn.imaging.limits import memory_budget
 from edge_mnn.networks.load import load_model, load_reader
 from edge_mnn.networks.network import Network
 from edge_mnn.reading.files import read_file
 from edge_mnn.records import EdgeMnnError, Form, Reading
-from edge_mnn.vision.formats import PAGED, kind_by_name
-from edge_mnn.vision.limits import memory_budget
 
 FILES_PER_WORKER = 16  # fewer would not repay the start of a process
 FILES_PER_TASK = 32

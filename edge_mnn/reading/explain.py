@@ -10,13 +10,13 @@ import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from edge_mnn.disk import write_whole
+from edge_mnn.imaging.pages import Page, open_pages
 from edge_mnn.networks.network import SIDE, Floats, Network
 from edge_mnn.reading.files import guess_field
 from edge_mnn.reading.numbers import Guess
 from edge_mnn.reading.rules import judge
 from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError, Field, Form, PictureError, Status
 from edge_mnn.text import confidence_text
-from edge_mnn.vision.pages import Page, open_pages
 
 MAX_FIELDS = 40  # drawn in one explanation
 WIDTH, GAP, LINE, TILE = 800, 12, 18, 2 * SIDE

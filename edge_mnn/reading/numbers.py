@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from edge_mnn.imaging.page import Page
 from edge_mnn.networks.network import Floats, Network
 from edge_mnn.reading.characters import weigh
 from edge_mnn.reading.layout import Guess, read_view
@@ -11,7 +12,6 @@ from edge_mnn.records import WHOLE_PAGE, Box, Character
 from edge_mnn.vision.digits import as_inputs, extent
 from edge_mnn.vision.ink import SURE
 from edge_mnn.vision.lines import find_lines
-from edge_mnn.vision.page import Page
 from edge_mnn.vision.paper import Grey, ink_tones
 from edge_mnn.vision.plain import lone_shape
 from edge_mnn.vision.strips import straighten

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_mnn.imaging.pages import Page, open_page
 from edge_mnn.networks.network import NOT_A_DIGIT, Network
 from edge_mnn.reading.files import guess_field
 from edge_mnn.reading.numbers import Guess, digit_inputs
@@ -12,7 +13,6 @@ from edge_mnn.records import WHOLE_PAGE, Field
 from edge_mnn.training.datasets import labelled_pictures
 from edge_mnn.training.digits import PIXELS, Digits
 from edge_mnn.training.mnist import Part
-from edge_mnn.vision.pages import Page, open_page
 
 NO_DIGITS = Digits.from_inputs(np.empty((0, PIXELS)), [])
 

@@ -13,10 +13,10 @@ from typing import IO, Any
 
 import numpy as np
 
+from edge_mnn.imaging.formats import HEAD_BYTES, kind_by_content
 from edge_mnn.networks.header import ZIP_ERRORS
 from edge_mnn.networks.network import Floats
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.vision.formats import HEAD_BYTES, kind_by_content
 
 File = Path | zipfile.Path
 Line = tuple[int, str]  # its number and its text

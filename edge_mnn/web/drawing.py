@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
+from edge_mnn.imaging.pages import Page
 from edge_mnn.networks.network import SIDE, Floats
 from edge_mnn.records import WHOLE_PAGE, Box
-from edge_mnn.vision.pages import Page
 
 REGION_COLOUR, BOX_COLOUR = "#e08a00", "#3f5bf0"
 CLOSE_SIDE, PAGE_SIDE = 640, 1400

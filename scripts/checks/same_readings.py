@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edge_mnn import read
-from edge_mnn.vision.folders import pictures_in
+from edge_mnn.imaging.folders import pictures_in
 
 CONFIDENCE_GAP = 0.05  # other versions of libjpeg and Pillow round a few pixels otherwise
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.imaging.pages import page_of
 from edge_mnn.networks.network import Network
 from edge_mnn.reading.files import read_page
 from edge_mnn.records import Box, Form, Reading, Status
 from edge_mnn.service.camera.likeness import around
 from edge_mnn.service.camera.motion import THUMBNAIL_SIDE, View, view_of
 from edge_mnn.service.camera.sources import turn
-from edge_mnn.vision.pages import page_of
 
 SOURCE = "camera"
 VIEW_SIDE = 440

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from edge_mnn.actions.health import device_trouble
 from edge_mnn.home.settings import CameraSettings
 from edge_mnn.home.tables import nearest
-from edge_mnn.litter import is_litter
+from edge_mnn.ignored import is_ignored
+from edge_mnn.imaging.formats import kind_by_name
+from edge_mnn.imaging.pages import open_pages
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, PictureError
-from edge_mnn.vision.formats import kind_by_name
-from edge_mnn.vision.pages import open_pages
 
 CONTINUOUS_FOCUS = 2  # libcamera's AfModeContinuous
 LUMA_CHANNEL = {"YUYV": 0, "YVYU": 0}  # in every other packed format channel 1 is luma, or green, which will do
@@ -105,7 +105,7 @@ class Replay:
             changed = self.folder.stat().st_mtime_ns
             if changed == self.listed_at:
                 return
-            names = {path.name for path in self.folder.iterdir() if kind_by_name(path) and not is_litter(path.name)}
+            names = {path.name for path in self.folder.iterdir() if kind_by_name(path) and not is_ignored(path.name)}
         except OSError as error:
             raise EdgeMnnError(f"camera.replay: {self.folder}: {error.strerror}; name a folder of frames") from error
         self.waiting.extend(sorted(names - self.listed, key=lambda name: re.sub(r"\d+", _padded, name)))

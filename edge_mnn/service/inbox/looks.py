@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from edge_mnn.imaging.formats import HEAD_BYTES, PAGED, is_whole, kind_by_content
 from edge_mnn.service.system import has_writer
-from edge_mnn.vision.formats import HEAD_BYTES, PAGED, is_whole, kind_by_content
 
 # Too short to tell, space set aside but not filled yet, or the start of a BMP's or PNM's header.
 UNDECIDED = re.compile(rb".{0,11}\Z|\0{12}|(BM|P[1-6]\s).{0,64}\Z", re.DOTALL)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.imaging.tones import to_grey
 from edge_mnn.records import WHOLE_PAGE, Box
-from edge_mnn.vision.tones import to_grey
 
 Size = tuple[int, int]  # width, height
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from PIL import Image
 
+from edge_mnn.imaging import limits
+from edge_mnn.imaging.formats import is_whole
+from edge_mnn.imaging.page import Page, Size
+from edge_mnn.imaging.pdf_scan import has_plain_pictures, scanned_page
+from edge_mnn.imaging.raster import PictureFile
 from edge_mnn.records import Box, EdgeMnnError, PictureError, optional_module
-from edge_mnn.vision import limits
-from edge_mnn.vision.formats import is_whole
-from edge_mnn.vision.page import Page, Size
-from edge_mnn.vision.pdf_scan import has_plain_pictures, scanned_page
-from edge_mnn.vision.raster import PictureFile
 
 PIXELS_PER_POINT = 300 / 72
 PAGES_PER_OPENING = 8  # PDFium keeps each page's pictures until the document is closed

@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 
 from PIL import Image
 
+from edge_mnn.imaging.formats import Kind, is_whole
+from edge_mnn.imaging.page import Size
+from edge_mnn.imaging.raster import Jpeg, PictureFile
 from edge_mnn.records import Box
-from edge_mnn.vision.formats import Kind, is_whole
-from edge_mnn.vision.page import Size
-from edge_mnn.vision.raster import Jpeg, PictureFile
 
 # These keys change how a picture looks, and PDFium does not tell of them. A picture's keys are never compressed.
 ALTERING_KEY = re.compile(rb"/(?:S?Mask|Decode|Indexed|Separation)\b")

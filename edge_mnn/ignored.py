@@ -2,7 +2,7 @@
 
 import re
 
-_LITTER = re.compile(
+_IGNORED = re.compile(
     r"""
       [.~].*                     # hidden: macOS's ._x and .DS_Store, Syncthing, rsync; Office's and Syncthing's ~x
     | .*~ | .*\.~[^.]*           # editors' backups, and scanners' x.jp~ and x.~jp
@@ -15,6 +15,6 @@ _LITTER = re.compile(
 )
 
 
-def is_litter(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     """Whether a file or folder of this name is to be left alone without a word."""
-    return _LITTER.fullmatch(name) is not None
+    return _IGNORED.fullmatch(name) is not None

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.imaging.formats import HEAD_BYTES, Kind, kind_by_content
+from edge_mnn.imaging.page import Page
+from edge_mnn.imaging.pdf import pdf_pages
+from edge_mnn.imaging.raster import Decoded, PictureFile, raster_pages
+from edge_mnn.imaging.tones import as_bytes, tone_range
 from edge_mnn.records import CutOffError, NotAPictureError, PictureError
-from edge_mnn.vision.formats import HEAD_BYTES, Kind, kind_by_content
-from edge_mnn.vision.page import Page
-from edge_mnn.vision.pdf import pdf_pages
-from edge_mnn.vision.raster import Decoded, PictureFile, raster_pages
-from edge_mnn.vision.tones import as_bytes, tone_range
 
 __all__ = ["File", "Page", "open_page", "open_pages", "page_of"]
 

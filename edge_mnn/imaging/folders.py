@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge_mnn.litter import is_litter
-from edge_mnn.vision.formats import HEAD_BYTES, kind_by_content, kind_by_name
+from edge_mnn.ignored import is_ignored
+from edge_mnn.imaging.formats import HEAD_BYTES, kind_by_content, kind_by_name
 
 
 def pictures_in(folder: str | os.PathLike[str]) -> Iterator[str]:
@@ -19,7 +19,7 @@ def pictures_in(folder: str | os.PathLike[str]) -> Iterator[str]:
         yield os.fspath(folder)
         return
     for entry in entries:
-        if is_litter(entry.name):
+        if is_ignored(entry.name):
             continue
         if entry.is_dir(follow_symlinks=False):
             yield from pictures_in(entry.path)

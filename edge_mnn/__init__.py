@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edge_mnn.networks.book import NeuralNetwork
-    from edge_mnn.networks.load import load_model
+    from edge_mnn.nn.book import NeuralNetwork
+    from edge_mnn.nn.load import load_model
     from edge_mnn.reading.files import read, to_inputs
     from edge_mnn.records import EdgeMnnError, Field, Form, Reading, Status
 
@@ -13,8 +13,8 @@ __version__ = "0.1.0"
 __all__ = ["EdgeMnnError", "Field", "Form", "NeuralNetwork", "Reading", "Status", "load_model", "read", "to_inputs"]
 
 _MODULES = {
-    "NeuralNetwork": "networks.book",
-    "load_model": "networks.load",
+    "NeuralNetwork": "nn.book",
+    "load_model": "nn.load",
     "read": "reading.files",
     "to_inputs": "reading.files",
 }

@@ -4,7 +4,7 @@ from book_loop import book_loop
 from digit_sets import drawn
 
 from edge_mnn import NeuralNetwork, load_model
-from edge_mnn.networks.book import book_targets
+from edge_mnn.nn.book import book_targets
 
 
 def assert_trains_as_the_loop(network, inputs, targets):

@@ -10,7 +10,7 @@ from support import picture
 from edge_mnn import EdgeMnnError, NeuralNetwork, load_model, read
 from edge_mnn.actions import import_
 from edge_mnn.home.models import find_model, list_models
-from edge_mnn.networks.network import Calibration
+from edge_mnn.nn.network import Calibration
 from edge_mnn.training.mnist import read_mnist
 from edge_mnn.training.sets import ScoringSet, scoring_set
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from edge_mnn.networks.conv import ConvNetwork
-from edge_mnn.networks.ink import new_segmenter
-from edge_mnn.networks.layers import Chain, Conv, GlobalMax, Residual, Unfold
-from edge_mnn.networks.line import new_line_network
+from edge_mnn.nn.conv import ConvNetwork
+from edge_mnn.nn.ink import new_segmenter
+from edge_mnn.nn.layers import Chain, Conv, GlobalMax, PixelShuffle, Residual
+from edge_mnn.nn.line import new_line_network
 from edge_mnn.training.fit import cross_entropy, fit
 from edge_mnn.training.shipped.ink import ink_loss
 from edge_mnn.training.shipped.line import frame_loss
@@ -21,8 +21,8 @@ LAYERS = {
     "whole height": lambda: Conv(3, 4, (6, 3), padding=(0, 1)),
     "residual": lambda: Residual(Conv(3, 3)),
     "global bias": lambda: Residual(GlobalMax(), Conv(3, 3, (1, 1), relu=False)),
-    "down and up": lambda: Residual(Conv(3, 12, stride=(2, 2)), Unfold()),
-    "unfold across": lambda: Chain(Conv(3, 4), Unfold((1, 2))),
+    "down and up": lambda: Residual(Conv(3, 12, stride=(2, 2)), PixelShuffle()),
+    "unfold across": lambda: Chain(Conv(3, 4), PixelShuffle((1, 2))),
 }
 
 

@@ -30,7 +30,7 @@ from edge_mnn.home.forms import load_form
 from edge_mnn.home.history import History
 from edge_mnn.home.models import find_model, new_model_path, use_model
 from edge_mnn.home.settings import WebSettings
-from edge_mnn.networks.book import NeuralNetwork
+from edge_mnn.nn.book import NeuralNetwork
 from edge_mnn.records import Field, Form, Reading, Status
 from edge_mnn.training.trial import Change, Tally, Trial
 from edge_mnn.web import learner, painter

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_mnn.networks.header import MAX_BYTES, has_header, open_archive
-from edge_mnn.networks.load import load_reader
-from edge_mnn.networks.network import Calibration, Network
+from edge_mnn.nn.header import MAX_BYTES, has_header, open_archive
+from edge_mnn.nn.load import load_reader
+from edge_mnn.nn.network import Calibration, Network
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.book_import import Matrix, best_pair, misfit, read_matrices
 from edge_mnn.training.calibrate import calibrate

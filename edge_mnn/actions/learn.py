@@ -13,7 +13,7 @@ from edge_mnn.home.forms import form_if_any
 from edge_mnn.home.history import Filter, History
 from edge_mnn.home.models import model_path
 from edge_mnn.home.paths import Home
-from edge_mnn.networks.load import load_model
+from edge_mnn.nn.load import load_model
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.examples import Example, folder_examples
 from edge_mnn.training.learn import learn

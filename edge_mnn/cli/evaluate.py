@@ -15,7 +15,7 @@ from edge_mnn.records import WHOLE_PAGE, Form
 from edge_mnn.text import confidence_text, printable
 
 if TYPE_CHECKING:
-    from edge_mnn.networks.network import Network
+    from edge_mnn.nn.network import Network
     from edge_mnn.training.evaluate import Evaluation, Outcome
 
 MISTAKES_SHOWN, CONFUSIONS_SHOWN = 20, 8
@@ -39,7 +39,7 @@ def command(data: tuple[Path, ...], each: bool, plot: Path | None, as_json: bool
 
     Example: edge-mnn evaluate my-photos --plot mistakes.png
     """
-    from edge_mnn.networks.load import load_reader
+    from edge_mnn.nn.load import load_reader
     from edge_mnn.training.curves import check_plot_file
     from edge_mnn.training.evaluate import Evaluation
     from edge_mnn.training.mistakes import plot_mistakes

@@ -42,7 +42,7 @@ def use(name: str, home: Home) -> None:
 
     NAME is a full name, a name without its hash for the newest such model, or `default` for the shipped one.
     """
-    from edge_mnn.networks.load import load_reader
+    from edge_mnn.nn.load import load_reader
 
     load_reader(model_path(home, name))
     say(f"{switch_model(home, name).name} is in use; `edge-mnn models rollback` undoes that.")
@@ -62,6 +62,6 @@ def rollback(home: Home) -> None:
 def export(name: str, folder: Path, home: Home) -> None:
     """Write a book network into DIR as wih.npy and who.npy."""
     from edge_mnn.actions.keep import export_book
-    from edge_mnn.networks.load import load_model
+    from edge_mnn.nn.load import load_model
 
     say(f"Wrote {' and '.join(map(str, export_book(load_model(model_path(home, name)), folder)))}.")

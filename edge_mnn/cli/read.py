@@ -59,7 +59,7 @@ def command(paths: tuple[str, ...], as_json: bool, explanation: Path | None, mod
 
 
 def _explain(files: list[str], model: Path, form: Form, target: Path) -> None:
-    from edge_mnn.networks.load import load_reader
+    from edge_mnn.nn.load import load_reader
     from edge_mnn.reading.explain import MAX_FIELDS, explain
 
     if drawn := explain(files, load_reader(model), form, target):

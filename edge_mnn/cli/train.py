@@ -16,7 +16,7 @@ from edge_mnn.records import EdgeMnnError
 
 if TYPE_CHECKING:
     from edge_mnn.actions.train import Epoch, Training
-    from edge_mnn.networks.network import Network
+    from edge_mnn.nn.network import Network
     from edge_mnn.training.epochs import Recipe
 
 POOR = 0.5

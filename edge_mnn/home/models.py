@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_mnn.disk import require_format, write_whole
 from edge_mnn.home.paths import Home
-from edge_mnn.networks.header import DEFAULT_MODEL, read_model_header, require_intact
+from edge_mnn.nn.header import DEFAULT_MODEL, read_model_header, require_intact
 from edge_mnn.records import EdgeMnnError
 
 FORMAT = 1  # of in-use.json

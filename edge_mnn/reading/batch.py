@@ -9,8 +9,8 @@ from pathlib import Path
 
 from edge_mnn.imaging.formats import PAGED, kind_by_name
 from edge_mnn.imaging.limits import memory_budget
-from edge_mnn.networks.load import load_model, load_reader
-from edge_mnn.networks.network import Network
+from edge_mnn.nn.load import load_model, load_reader
+from edge_mnn.nn.network import Network
 from edge_mnn.reading.files import read_file
 from edge_mnn.records import EdgeMnnError, Form, Reading
 

@@ -5,9 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
-from edge_mnn.networks.layers import softmax
-from edge_mnn.networks.line import CHARACTERS, MARKS, STEP, shipped_line_network
-from edge_mnn.networks.network import NOT_A_DIGIT, Calibration, Floats, Network
+from edge_mnn.nn.layers import softmax
+from edge_mnn.nn.line import CHARACTERS, MARKS, STEP, shipped_line_network
+from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
 from edge_mnn.vision.digits import NOBODY, as_inputs, extent, share_out
 from edge_mnn.vision.ink import SURE
 from edge_mnn.vision.strips import BAND, FINE, Strip

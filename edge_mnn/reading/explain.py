@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 
 from edge_mnn.disk import write_whole
 from edge_mnn.imaging.pages import Page, open_pages
-from edge_mnn.networks.network import SIDE, Floats, Network
+from edge_mnn.nn.network import SIDE, Floats, Network
 from edge_mnn.reading.files import guess_field
 from edge_mnn.reading.numbers import Guess
 from edge_mnn.reading.rules import judge

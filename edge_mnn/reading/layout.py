@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from edge_mnn.networks.network import SIDE, Floats, Network
+from edge_mnn.nn.network import SIDE, Floats, Network
 from edge_mnn.reading.characters import Sign, read_line
 from edge_mnn.reading.spelling import Spelling, disown_fragments, spell
 from edge_mnn.records import WHOLE_PAGE, Box, Character

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edge_mnn.imaging.page import Page
-from edge_mnn.networks.network import Floats, Network
+from edge_mnn.nn.network import Floats, Network
 from edge_mnn.reading.characters import weigh
 from edge_mnn.reading.layout import Guess, read_view
 from edge_mnn.records import WHOLE_PAGE, Box, Character

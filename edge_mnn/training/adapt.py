@@ -10,9 +10,9 @@ from itertools import islice
 
 import numpy as np
 
-from edge_mnn.networks.book import NeuralNetwork, book_targets
-from edge_mnn.networks.conv import ConvNetwork
-from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
+from edge_mnn.nn.book import NeuralNetwork, book_targets
+from edge_mnn.nn.conv import ConvNetwork
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.digits import Digits
 from edge_mnn.training.fit import cross_entropy, fit

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network, scale_pixels
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network, scale_pixels
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.distort import distort
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.network import SIDE, Floats
+from edge_mnn.nn.network import SIDE, Floats
 
 TURN = 0.13  # standard deviations: radians,
 STRETCH = 0.08  # share of the size,

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.network import Floats
 from edge_mnn.training.strokes import LETTERS, pen_path
 from edge_mnn.training.synthetic.glyphs import Glyph
 from edge_mnn.training.synthetic.pen import draw

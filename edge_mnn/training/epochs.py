@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.book import USUAL_RATE, NeuralNetwork, book_targets
-from edge_mnn.networks.conv import ConvNetwork
-from edge_mnn.networks.layers import keep_freed_memory
-from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Floats, Network
+from edge_mnn.nn.book import USUAL_RATE, NeuralNetwork, book_targets
+from edge_mnn.nn.conv import ConvNetwork
+from edge_mnn.nn.layers import keep_freed_memory
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.training.digits import PIXELS, Digits, are_right
 from edge_mnn.training.fit import Batch, cross_entropy, fit
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Network
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Network
 from edge_mnn.reading.batch import read_files
 from edge_mnn.reading.characters import weigh
 from edge_mnn.reading.numbers import Guess

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_mnn.imaging.pages import Page, open_page
-from edge_mnn.networks.network import NOT_A_DIGIT, Network
+from edge_mnn.nn.network import NOT_A_DIGIT, Network
 from edge_mnn.reading.files import guess_field
 from edge_mnn.reading.numbers import Guess, digit_inputs
 from edge_mnn.records import WHOLE_PAGE, Field

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.layers import Layer, keep_freed_memory, softmax
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.layers import Layer, keep_freed_memory, softmax
+from edge_mnn.nn.network import Floats
 
 Batch = tuple[Floats, NDArray[Any]]  # inputs, targets
 Loss = Callable[[Floats, NDArray[Any]], tuple[float, Floats]]  # outputs, targets to the loss and dloss/doutputs

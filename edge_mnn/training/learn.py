@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_mnn.networks.network import NOT_A_DIGIT, Network
+from edge_mnn.nn.network import NOT_A_DIGIT, Network
 from edge_mnn.reading.files import guess_field
 from edge_mnn.reading.numbers import Guess
 from edge_mnn.reading.rules import judge

@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.header import ZIP_ERRORS
-from edge_mnn.networks.network import SIDE
+from edge_mnn.nn.header import ZIP_ERRORS
+from edge_mnn.nn.network import SIDE
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.digits import PIXELS, Digits, require_bearable
 from edge_mnn.training.mnist_csv import read_csv

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.network import SIDE, Floats
+from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.digits import PIXELS, Digits, require_bearable, unscale
 from edge_mnn.training.tables import File, Rows, read_table

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_mnn.networks.header import MAX_BYTES
-from edge_mnn.networks.network import SIDE
-from edge_mnn.networks.onnx import SCALINGS, Feed, OnnxNetwork
+from edge_mnn.nn.header import MAX_BYTES
+from edge_mnn.nn.network import SIDE
+from edge_mnn.nn.onnx import SCALINGS, Feed, OnnxNetwork
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.digits import Digits, are_right
 

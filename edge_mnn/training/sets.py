@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_mnn.networks.load import load_model
+from edge_mnn.nn.load import load_model
 from edge_mnn.records import EdgeMnnError, PictureError
 from edge_mnn.training.datasets import is_picture_folder
 from edge_mnn.training.digits import Digits

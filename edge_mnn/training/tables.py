@@ -14,8 +14,8 @@ from typing import IO, Any
 import numpy as np
 
 from edge_mnn.imaging.formats import HEAD_BYTES, kind_by_content
-from edge_mnn.networks.header import ZIP_ERRORS
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.header import ZIP_ERRORS
+from edge_mnn.nn.network import Floats
 from edge_mnn.records import EdgeMnnError
 
 File = Path | zipfile.Path

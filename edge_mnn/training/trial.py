@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from edge_mnn.networks.network import NOT_A_DIGIT, Calibration, Floats
+from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats
 from edge_mnn.reading.characters import weigh
 from edge_mnn.reading.numbers import MIN_CONFIDENCE
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from edge_mnn.networks.network import SIDE, Floats, scale_pixels
+from edge_mnn.nn.network import SIDE, Floats, scale_pixels
 from edge_mnn.vision.ink import SURE, TRACE
 from edge_mnn.vision.morphology import Indices, label_pieces
 from edge_mnn.vision.strips import BAND, stroke_width

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.ink import shipped_segmenter
-from edge_mnn.networks.layers import Layer, sigmoid
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.ink import shipped_segmenter
+from edge_mnn.nn.layers import Layer, sigmoid
+from edge_mnn.nn.network import Floats
 from edge_mnn.vision.morphology import Indices, label_pieces
 from edge_mnn.vision.paper import Grey, features
 

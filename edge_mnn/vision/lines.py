@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.network import Floats
 from edge_mnn.vision.ink import Ink
 from edge_mnn.vision.morphology import Indices
 

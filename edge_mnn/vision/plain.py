@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.network import Floats
 from edge_mnn.records import Box
 from edge_mnn.vision.digits import as_inputs
 from edge_mnn.vision.morphology import label_pieces

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from edge_mnn.networks.line import HEIGHT, MULTIPLE
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.line import HEIGHT, MULTIPLE
+from edge_mnn.nn.network import Floats
 from edge_mnn.vision.ink import Ink
 from edge_mnn.vision.morphology import Indices, maximum_filter
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from edge_mnn.imaging.page import Page
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.network import Floats
 from edge_mnn.records import Box
 from edge_mnn.vision.ink import Ink, find_ink
 from edge_mnn.vision.lines import MAJOR

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from edge_mnn.imaging.pages import Page
-from edge_mnn.networks.network import SIDE, Floats
+from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.records import WHOLE_PAGE, Box
 
 REGION_COLOUR, BOX_COLOUR = "#e08a00", "#3f5bf0"

@@ -17,8 +17,8 @@ from edge_mnn.home.history import History
 from edge_mnn.home.models import model_path
 from edge_mnn.home.paths import Home
 from edge_mnn.imaging.pages import Page, open_page, open_pages
-from edge_mnn.networks.load import load_model
-from edge_mnn.networks.network import Network
+from edge_mnn.nn.load import load_model
+from edge_mnn.nn.network import Network
 from edge_mnn.reading.files import guess_field, read_page
 from edge_mnn.records import Box, EdgeMnnError, Form
 from edge_mnn.text import fault_text

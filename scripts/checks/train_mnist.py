@@ -18,7 +18,7 @@ from book_loop import book_loop
 from measured import edge_mnn
 
 from edge_mnn import NeuralNetwork, load_model
-from edge_mnn.networks.book import book_targets
+from edge_mnn.nn.book import book_targets
 from edge_mnn.training.epochs import BookRecipe
 from edge_mnn.training.mnist import read_mnist
 

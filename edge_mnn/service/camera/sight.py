@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from edge_mnn.imaging.pages import page_of
-from edge_mnn.networks.network import Network
+from edge_mnn.nn.network import Network
 from edge_mnn.reading.files import read_page
 from edge_mnn.records import Box, Form, Reading, Status
 from edge_mnn.service.camera.likeness import around

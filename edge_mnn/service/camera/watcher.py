@@ -13,8 +13,8 @@ from edge_mnn.home.forms import load_form
 from edge_mnn.home.history import Filter, History
 from edge_mnn.home.models import model_path
 from edge_mnn.home.settings import Settings
-from edge_mnn.networks.load import load_model
-from edge_mnn.networks.network import Network
+from edge_mnn.nn.load import load_model
+from edge_mnn.nn.network import Network
 from edge_mnn.records import EdgeMnnError, Form, Reading
 from edge_mnn.service.camera.cards import Cards
 from edge_mnn.service.camera.motion import Rest

@@ -19,8 +19,8 @@ sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
 
 from PIL import Image
 
-from edge_mnn.networks.load import load_model
-from edge_mnn.networks.network import Network
+from edge_mnn.nn.load import load_model
+from edge_mnn.nn.network import Network
 from edge_mnn.reading.files import read, read_pages
 from edge_mnn.records import CutOffError, EdgeMnnError, Field, Form
 from edge_mnn.service.children import join_parent

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, scale_pixels
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, scale_pixels
 from edge_mnn.training.digits import Digits
 from edge_mnn.training.distort import distort
 from edge_mnn.training.fit import Batch

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_mnn.networks.layers import sigmoid
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.layers import sigmoid
+from edge_mnn.nn.network import Floats
 from edge_mnn.training.fit import Batch
 from edge_mnn.training.synthetic.alphabet import Alphabet
 from edge_mnn.training.synthetic.scenes import make_scene

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.layers import Layer, softmax
-from edge_mnn.networks.line import CHARACTERS, CLASSES, HEIGHT, MARKS, NO_CHARACTER, NO_MARK, POINT, SCRAWL, STEP
-from edge_mnn.networks.network import NOT_A_DIGIT, Floats
+from edge_mnn.nn.layers import Layer, softmax
+from edge_mnn.nn.line import CHARACTERS, CLASSES, HEIGHT, MARKS, NO_CHARACTER, NO_MARK, POINT, SCRAWL, STEP
+from edge_mnn.nn.network import NOT_A_DIGIT, Floats
 from edge_mnn.training.digits import Digits
 from edge_mnn.training.fit import Batch
 from edge_mnn.training.synthetic.alphabet import Alphabet

@@ -10,12 +10,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from edge_mnn.networks.conv import ConvNetwork
-from edge_mnn.networks.files import write_weights
-from edge_mnn.networks.ink import load_segmenter, new_segmenter
-from edge_mnn.networks.layers import Chain, Residual, softmax
-from edge_mnn.networks.line import CHARACTERS, new_line_network
-from edge_mnn.networks.network import Arrays, Calibration, Floats
+from edge_mnn.nn.conv import ConvNetwork
+from edge_mnn.nn.files import write_weights
+from edge_mnn.nn.ink import load_segmenter, new_segmenter
+from edge_mnn.nn.layers import Chain, Residual, softmax
+from edge_mnn.nn.line import CHARACTERS, new_line_network
+from edge_mnn.nn.network import Arrays, Calibration, Floats
 from edge_mnn.reading.characters import digit_opinions, spot
 from edge_mnn.training.calibrate import best_calibration
 from edge_mnn.training.digits import Digits

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.network import Floats
 from edge_mnn.training.strokes import LETTERS, pen_path
 from edge_mnn.training.synthetic.glyphs import Glyph, skeletons
 from edge_mnn.vision.digits import extent

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.network import Floats
 from edge_mnn.training.synthetic.glyphs import Glyph
 from edge_mnn.training.synthetic.pen import Shape
 from edge_mnn.training.synthetic.writing import Writing, stroke

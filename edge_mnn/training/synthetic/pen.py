@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.network import Floats
 from edge_mnn.training.synthetic.glyphs import Glyph
 
 Shape = tuple[int, int]  # height, width

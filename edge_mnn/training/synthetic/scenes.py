@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
-from edge_mnn.networks.line import POINT, SCRAWL
-from edge_mnn.networks.network import Floats
+from edge_mnn.nn.line import POINT, SCRAWL
+from edge_mnn.nn.network import Floats
 from edge_mnn.training.synthetic import paper
 from edge_mnn.training.synthetic.alphabet import Alphabet
 from edge_mnn.training.synthetic.glyphs import Glyph

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.networks.line import DASH, POINT, PRINT, SCRAWL
+from edge_mnn.nn.line import DASH, POINT, PRINT, SCRAWL
 from edge_mnn.training.strokes import pen_path
 from edge_mnn.training.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Font
 from edge_mnn.training.synthetic.glyphs import Glyph

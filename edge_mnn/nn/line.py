@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from edge_mnn.networks.files import read_weights
-from edge_mnn.networks.header import SHIPPED
-from edge_mnn.networks.layers import Chain, Conv, Residual, Unfold
+from edge_mnn.nn.files import read_weights
+from edge_mnn.nn.header import SHIPPED
+from edge_mnn.nn.layers import Chain, Conv, PixelShuffle, Residual
 
 HEIGHT = 32  # of a strip, in pixels
 STEP = 2  # pixels from one frame to the next
@@ -28,7 +28,7 @@ def new_line_network() -> Chain:
         Residual(Conv(144, 144, (1, 3))),
         Residual(Conv(144, 144, (1, 3), dilation=3)),
         Conv(144, 2 * CLASSES, (1, 1), relu=False),
-        Unfold((1, 2)),
+        PixelShuffle((1, 2)),
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mnn.disk import write_whole
-from edge_mnn.networks.header import FORMAT, HEADER, MAX_BYTES, open_archive, read_header
+from edge_mnn.nn.header import FORMAT, HEADER, MAX_BYTES, open_archive, read_header
 from edge_mnn.records import EdgeMnnError
 
 

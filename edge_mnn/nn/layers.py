@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from edge_mnn.networks.network import Arrays, Floats
+from edge_mnn.nn.network import Arrays, Floats
 
 Backward = Callable[[Floats], Floats]  # dloss/doutputs to dloss/dinputs; leaves each parameter's gradient behind
 Pair = tuple[int, int]  # down, across
@@ -202,7 +202,7 @@ class Mean(Layer):
         return inputs.sum(self.axis, keepdims=True) / count, backward
 
 
-class Unfold(Layer):
+class PixelShuffle(Layer):
     """Trades channels for size: (batch, h, w, down * across * c) to (batch, h * down, w * across, c)."""
 
     def __init__(self, factor: Pair = (2, 2)) -> None:

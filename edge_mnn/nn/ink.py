@@ -3,9 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from edge_mnn.networks.files import read_weights
-from edge_mnn.networks.header import SHIPPED
-from edge_mnn.networks.layers import Chain, Conv, GlobalMax, Mean, Residual, Unfold, keep_freed_memory
+from edge_mnn.nn.files import read_weights
+from edge_mnn.nn.header import SHIPPED
+from edge_mnn.nn.layers import Chain, Conv, GlobalMax, Mean, PixelShuffle, Residual, keep_freed_memory
 
 CHANNELS = 3  # see vision.paper.features
 MULTIPLE = 8  # of a picture's height and width
@@ -23,7 +23,7 @@ def new_segmenter() -> Chain:
         Residual(Conv(32, 32, dilation=3)),
         Residual(Conv(32, 32)),
         Conv(32, 4 * 24, (1, 1), relu=False),
-        Unfold(),
+        PixelShuffle(),
     )
     quarter = Residual(
         Conv(12, 24, stride=(2, 2)),
@@ -31,14 +31,14 @@ def new_segmenter() -> Chain:
         eighth,
         Residual(Conv(24, 24)),
         Conv(24, 4 * 12, (1, 1), relu=False),
-        Unfold(),
+        PixelShuffle(),
     )
     return Chain(
         Conv(CHANNELS, 12, (4, 4), stride=(2, 2), first=True),
         quarter,
         Conv(12, 16, (1, 1)),
         Conv(16, 4, (1, 1), relu=False),
-        Unfold(),
+        PixelShuffle(),
     )
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
-from edge_mnn.networks.network import Arrays, Floats, Network
+from edge_mnn.nn.network import Arrays, Floats, Network
 
 BLOCK = 32  # samples whose changes to `wih` are added at once
 MANY = 256  # samples from which it pays to look for pixels that none of them inks

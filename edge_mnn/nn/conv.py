@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_mnn.networks.layers import Chain, Conv, softmax
-from edge_mnn.networks.network import NOT_A_DIGIT, SIDE, Arrays, Floats, Network
+from edge_mnn.nn.layers import Chain, Conv, softmax
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Arrays, Floats, Network
 
 Widths = tuple[int, int, int, int]  # the channels of the three convolutions, and of the dense layer
 BATCH = 256  # bounds the memory of a large query

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.special import softmax
 
-from edge_mnn.networks.network import SIDE, Arrays, Floats, Network
+from edge_mnn.nn.network import SIDE, Arrays, Floats, Network
 from edge_mnn.records import EdgeMnnError, optional_module
 
 BATCH = 64

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_mnn.networks.files import write_weights
+from edge_mnn.nn.files import write_weights
 
 Floats = NDArray[np.floating]
 Arrays = dict[str, NDArray[Any]]

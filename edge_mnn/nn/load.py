@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_mnn.networks.files import read_arrays
-from edge_mnn.networks.header import DEFAULT_MODEL, read_model_header
-from edge_mnn.networks.network import SIDE, Calibration, Network, scale_pixels
+from edge_mnn.nn.files import read_arrays
+from edge_mnn.nn.header import DEFAULT_MODEL, read_model_header
+from edge_mnn.nn.network import SIDE, Calibration, Network, scale_pixels
 from edge_mnn.records import EdgeMnnError
 
 # Each kind is a class in the module of its name, imported only when a file asks for it.
@@ -22,7 +22,7 @@ def load_model(path: str | PathLike[str] | None = None) -> Network:
     kind = header["kind"]
     if kind not in CLASSES:
         raise EdgeMnnError(f"{path} holds a network of the unknown kind {kind!r}: upgrade edge-mnn")
-    network_class = getattr(import_module(f"edge_mnn.networks.{kind}"), CLASSES[kind])
+    network_class = getattr(import_module(f"edge_mnn.nn.{kind}"), CLASSES[kind])
     try:
         network = network_class.from_arrays(read_arrays(path))
         network.calibration = Calibration(**{key: float(value) for key, value in header["calibration"].items()})

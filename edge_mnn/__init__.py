@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edge_mnn.nn.book import NeuralNetwork
     from edge_mnn.nn.load import load_model
-    from edge_mnn.reading.files import read, to_inputs
+    from edge_mnn.ocr.files import read, to_inputs
     from edge_mnn.records import EdgeMnnError, Field, Form, Reading, Status
 
 __version__ = "0.1.0"
@@ -15,8 +15,8 @@ __all__ = ["EdgeMnnError", "Field", "Form", "NeuralNetwork", "Reading", "Status"
 _MODULES = {
     "NeuralNetwork": "nn.book",
     "load_model": "nn.load",
-    "read": "reading.files",
-    "to_inputs": "reading.files",
+    "read": "ocr.files",
+    "to_inputs": "ocr.files",
 }
 
 

@@ -7,8 +7,8 @@ import pytest
 from pictures import written
 
 from edge_mnn.home.forms import AllowedTable, FieldTable, FormTable, form_names, load_form, save_region
-from edge_mnn.reading.numbers import Guess
-from edge_mnn.reading.rules import judge
+from edge_mnn.ocr.numbers import Guess
+from edge_mnn.ocr.status import judge
 from edge_mnn.records import EdgeMnnError, Field, Form
 
 EXAM = """\

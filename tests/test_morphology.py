@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from edge_mnn.vision.morphology import label_pieces, maximum_filter, minimum_filter
+from edge_mnn.ocr.morphology import label_pieces, maximum_filter, minimum_filter
 
 SHAPES = [(1, 1), (1, 40), (40, 1), (7, 5), (90, 130)]
 

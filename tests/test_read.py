@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageOps
 from support import COMMAND
 
 from edge_mnn import EdgeMnnError, Field, Form, NeuralNetwork, load_model, read, to_inputs
-from edge_mnn.reading import batch
+from edge_mnn.ocr import batch
 from edge_mnn.training.digits import unscale
 
 

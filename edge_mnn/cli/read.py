@@ -34,10 +34,10 @@ def command(paths: tuple[str, ...], as_json: bool, explanation: Path | None, mod
 
     Example: edge-mnn read note.jpg
     """
-    from edge_mnn.reading.batch import read_files
+    from edge_mnn.ocr.batch import read_files
 
     if explanation:
-        from edge_mnn.reading.explain import check_target
+        from edge_mnn.ocr.drawing import check_target
 
         check_target(explanation)
     files = [file for path in paths for file in (pictures_in(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
@@ -60,7 +60,7 @@ def command(paths: tuple[str, ...], as_json: bool, explanation: Path | None, mod
 
 def _explain(files: list[str], model: Path, form: Form, target: Path) -> None:
     from edge_mnn.nn.load import load_reader
-    from edge_mnn.reading.explain import MAX_FIELDS, explain
+    from edge_mnn.ocr.drawing import MAX_FIELDS, explain
 
     if drawn := explain(files, load_reader(model), form, target):
         click.echo(f"Drew {f'the first {drawn} readings' if drawn == MAX_FIELDS else 'that'} in {target}", err=True)

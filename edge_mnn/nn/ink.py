@@ -7,7 +7,7 @@ from edge_mnn.nn.files import read_weights
 from edge_mnn.nn.header import SHIPPED
 from edge_mnn.nn.layers import Chain, Conv, GlobalMax, Mean, PixelShuffle, Residual, keep_freed_memory
 
-CHANNELS = 3  # see vision.paper.features
+CHANNELS = 3  # see ocr.paper.features
 MULTIPLE = 8  # of a picture's height and width
 
 

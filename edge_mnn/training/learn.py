@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge_mnn.nn.network import NOT_A_DIGIT, Network
-from edge_mnn.reading.files import guess_field
-from edge_mnn.reading.numbers import Guess
-from edge_mnn.reading.rules import judge
+from edge_mnn.ocr.files import guess_field
+from edge_mnn.ocr.numbers import Guess
+from edge_mnn.ocr.status import judge
 from edge_mnn.records import EdgeMnnError, Field, PictureError, Status
 from edge_mnn.training.adapt import adapt, require_adaptable
 from edge_mnn.training.calibrate import best_calibration

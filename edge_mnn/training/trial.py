@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats
-from edge_mnn.reading.characters import weigh
-from edge_mnn.reading.numbers import MIN_CONFIDENCE
+from edge_mnn.ocr.numbers import MIN_CONFIDENCE
+from edge_mnn.ocr.recognition import weigh
 
 FORGOTTEN = 0.01  # the share of the general digits that may be lost
 

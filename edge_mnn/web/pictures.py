@@ -19,7 +19,7 @@ from edge_mnn.home.paths import Home
 from edge_mnn.imaging.pages import Page, open_page, open_pages
 from edge_mnn.nn.load import load_model
 from edge_mnn.nn.network import Network
-from edge_mnn.reading.files import guess_field, read_page
+from edge_mnn.ocr.files import guess_field, read_page
 from edge_mnn.records import Box, EdgeMnnError, Form
 from edge_mnn.text import fault_text
 from edge_mnn.web.drawing import close_up, input_strip, whole_page

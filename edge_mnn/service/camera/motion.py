@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.ocr.morphology import maximum_filter, minimum_filter
 from edge_mnn.records import Box
-from edge_mnn.vision.morphology import maximum_filter, minimum_filter
 
 View = NDArray[np.float32]  # (height, width), 0..255: the watched part of a frame, reduced
 

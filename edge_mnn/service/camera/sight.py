@@ -10,7 +10,7 @@ from PIL import Image
 
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.network import Network
-from edge_mnn.reading.files import read_page
+from edge_mnn.ocr.files import read_page
 from edge_mnn.records import Box, Form, Reading, Status
 from edge_mnn.service.camera.likeness import around
 from edge_mnn.service.camera.motion import THUMBNAIL_SIDE, View, view_of

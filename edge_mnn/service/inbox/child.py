@@ -21,7 +21,7 @@ from PIL import Image
 
 from edge_mnn.nn.load import load_model
 from edge_mnn.nn.network import Network
-from edge_mnn.reading.files import read, read_pages
+from edge_mnn.ocr.files import read, read_pages
 from edge_mnn.records import CutOffError, EdgeMnnError, Field, Form
 from edge_mnn.service.children import join_parent
 from edge_mnn.service.journal import start_logging

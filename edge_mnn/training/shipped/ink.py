@@ -6,10 +6,10 @@ import numpy as np
 
 from edge_mnn.nn.layers import sigmoid
 from edge_mnn.nn.network import Floats
+from edge_mnn.ocr.paper import features
 from edge_mnn.training.fit import Batch
 from edge_mnn.training.synthetic.alphabet import Alphabet
 from edge_mnn.training.synthetic.scenes import make_scene
-from edge_mnn.vision.paper import features
 
 # The shapes of pictures, and how many of each make a batch.
 SHAPES = [

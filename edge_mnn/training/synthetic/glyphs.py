@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from edge_mnn.nn.network import Floats
-from edge_mnn.vision.digits import extent
+from edge_mnn.ocr.digits import extent
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from PIL import Image
 
 from edge_mnn.nn.line import HEIGHT, MULTIPLE
 from edge_mnn.nn.network import Floats
-from edge_mnn.vision.ink import Ink
-from edge_mnn.vision.morphology import Indices, maximum_filter
+from edge_mnn.ocr.morphology import Indices, maximum_filter
+from edge_mnn.ocr.segmentation import Ink
 
 FINE = 2  # a strip is kept at twice the size that the line network sees, to cut the digits from
 BAND = 21 * FINE  # the height that the writing is given

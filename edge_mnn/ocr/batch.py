@@ -11,7 +11,7 @@ from edge_mnn.imaging.formats import PAGED, kind_by_name
 from edge_mnn.imaging.limits import memory_budget
 from edge_mnn.nn.load import load_model, load_reader
 from edge_mnn.nn.network import Network
-from edge_mnn.reading.files import read_file
+from edge_mnn.ocr.files import read_file
 from edge_mnn.records import EdgeMnnError, Form, Reading
 
 FILES_PER_WORKER = 16  # fewer would not repay the start of a process

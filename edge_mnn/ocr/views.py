@@ -8,10 +8,10 @@ from PIL import Image
 
 from edge_mnn.imaging.page import Page
 from edge_mnn.nn.network import Floats
+from edge_mnn.ocr.lines import MAJOR
+from edge_mnn.ocr.paper import Grey
+from edge_mnn.ocr.segmentation import Ink, find_ink
 from edge_mnn.records import Box
-from edge_mnn.vision.ink import Ink, find_ink
-from edge_mnn.vision.lines import MAJOR
-from edge_mnn.vision.paper import Grey
 
 OVERVIEW_PIXELS = 18_000
 SHORTEST_SIDE = 56  # a smaller picture is enlarged

@@ -1,6 +1,6 @@
 """From a guess and a field's rules to a status. The rules can only demote: they never change what was read."""
 
-from edge_mnn.reading.numbers import MIN_CONFIDENCE, Guess
+from edge_mnn.ocr.numbers import MIN_CONFIDENCE, Guess
 from edge_mnn.records import Field, Status
 
 

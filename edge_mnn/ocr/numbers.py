@@ -6,16 +6,16 @@ import numpy as np
 
 from edge_mnn.imaging.page import Page
 from edge_mnn.nn.network import Floats, Network
-from edge_mnn.reading.characters import weigh
-from edge_mnn.reading.layout import Guess, read_view
+from edge_mnn.ocr.digits import as_inputs, extent
+from edge_mnn.ocr.layout import Guess, read_view
+from edge_mnn.ocr.lines import find_lines
+from edge_mnn.ocr.paper import Grey, ink_tones
+from edge_mnn.ocr.plain import lone_shape
+from edge_mnn.ocr.recognition import weigh
+from edge_mnn.ocr.segmentation import SURE
+from edge_mnn.ocr.strips import straighten
+from edge_mnn.ocr.views import View, Viewer
 from edge_mnn.records import WHOLE_PAGE, Box, Character
-from edge_mnn.vision.digits import as_inputs, extent
-from edge_mnn.vision.ink import SURE
-from edge_mnn.vision.lines import find_lines
-from edge_mnn.vision.paper import Grey, ink_tones
-from edge_mnn.vision.plain import lone_shape
-from edge_mnn.vision.strips import straighten
-from edge_mnn.vision.views import View, Viewer
 
 __all__ = ["MIN_CONFIDENCE", "Guess", "digit_inputs", "read_number"]
 

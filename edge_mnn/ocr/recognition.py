@@ -8,9 +8,9 @@ import numpy as np
 from edge_mnn.nn.layers import softmax
 from edge_mnn.nn.line import CHARACTERS, MARKS, STEP, shipped_line_network
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
-from edge_mnn.vision.digits import NOBODY, as_inputs, extent, share_out
-from edge_mnn.vision.ink import SURE
-from edge_mnn.vision.strips import BAND, FINE, Strip
+from edge_mnn.ocr.digits import NOBODY, as_inputs, extent, share_out
+from edge_mnn.ocr.segmentation import SURE
+from edge_mnn.ocr.strips import BAND, FINE, Strip
 
 SCRAWL_SIGN, PRINT_SIGN = "?", "A"
 FRAME = FINE * STEP  # a frame's width in a strip's pixels

@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge_mnn.nn.network import Floats
-from edge_mnn.vision.ink import Ink
-from edge_mnn.vision.morphology import Indices
+from edge_mnn.ocr.morphology import Indices
+from edge_mnn.ocr.segmentation import Ink
 
 MAJOR = 0.45  # a piece this tall, against the writing, can carry a line; smaller ones are marks and loose strokes
 SLOPES = np.tan(np.radians(np.arange(-20, 21, 2)))

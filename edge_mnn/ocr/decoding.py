@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import prod
 
-from edge_mnn.reading.characters import FRAME, PRINT_SIGN, SCRAWL_SIGN, Line, Sign
-from edge_mnn.vision.strips import BAND
+from edge_mnn.ocr.recognition import FRAME, PRINT_SIGN, SCRAWL_SIGN, Line, Sign
+from edge_mnn.ocr.strips import BAND
 
 # Gaps, in heights of the writing.
 WORD_GAP = 0.3  # parts a word from the number that it labels

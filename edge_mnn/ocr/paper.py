@@ -6,7 +6,7 @@ from PIL import Image, ImageFilter
 
 from edge_mnn.nn.ink import CHANNELS, MULTIPLE
 from edge_mnn.nn.network import Floats
-from edge_mnn.vision.morphology import maximum_filter, minimum_filter
+from edge_mnn.ocr.morphology import maximum_filter, minimum_filter
 
 Grey = NDArray[np.uint8]
 

@@ -12,9 +12,9 @@ from PIL import Image, ImageDraw, PngImagePlugin
 from edge_mnn.disk import write_whole
 from edge_mnn.imaging.pages import Page, open_pages
 from edge_mnn.nn.network import SIDE, Floats, Network
-from edge_mnn.reading.files import guess_field
-from edge_mnn.reading.numbers import Guess
-from edge_mnn.reading.rules import judge
+from edge_mnn.ocr.files import guess_field
+from edge_mnn.ocr.numbers import Guess
+from edge_mnn.ocr.status import judge
 from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError, Field, Form, PictureError, Status
 from edge_mnn.text import confidence_text
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from edge_mnn.nn.ink import shipped_segmenter
 from edge_mnn.nn.layers import Layer, sigmoid
 from edge_mnn.nn.network import Floats
-from edge_mnn.vision.morphology import Indices, label_pieces
-from edge_mnn.vision.paper import Grey, features
+from edge_mnn.ocr.morphology import Indices, label_pieces
+from edge_mnn.ocr.paper import Grey, features
 
 TRACE = 0.2  # the chance of ink from which a pixel joins its neighbours into a piece
 SURE = 0.6  # the chance that some pixel of a piece must reach

@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 from edge_mnn.imaging.pages import File, Page, open_pages, page_of
 from edge_mnn.nn.load import load_model, require_digit_reader
 from edge_mnn.nn.network import Floats, Network
-from edge_mnn.reading.numbers import Guess, digit_inputs, read_number
-from edge_mnn.reading.rules import judge
+from edge_mnn.ocr.numbers import Guess, digit_inputs, read_number
+from edge_mnn.ocr.status import judge
 from edge_mnn.records import Character, Field, Form, PictureError, Reading
 
 Source = File | Image.Image | NDArray[Any]

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mnn.nn.network import Floats
+from edge_mnn.ocr.digits import as_inputs
+from edge_mnn.ocr.morphology import label_pieces
+from edge_mnn.ocr.paper import Grey
 from edge_mnn.records import Box
-from edge_mnn.vision.digits import as_inputs
-from edge_mnn.vision.morphology import label_pieces
-from edge_mnn.vision.paper import Grey
 
 CONTRAST = 60  # grey levels from the ground, at the least
 NOTICEABLE = 0.16  # of that contrast: anything more counts as a shape

@@ -6,13 +6,13 @@ from math import prod
 import numpy as np
 
 from edge_mnn.nn.network import SIDE, Floats, Network
-from edge_mnn.reading.characters import Sign, read_line
-from edge_mnn.reading.spelling import Spelling, disown_fragments, spell
+from edge_mnn.ocr.decoding import Spelling, disown_fragments, spell
+from edge_mnn.ocr.lines import find_lines
+from edge_mnn.ocr.morphology import Indices
+from edge_mnn.ocr.recognition import Sign, read_line
+from edge_mnn.ocr.strips import straighten
+from edge_mnn.ocr.views import View
 from edge_mnn.records import WHOLE_PAGE, Box, Character
-from edge_mnn.vision.lines import find_lines
-from edge_mnn.vision.morphology import Indices
-from edge_mnn.vision.strips import straighten
-from edge_mnn.vision.views import View
 
 SMALL_PRINT = 0.45  # of the main line's height
 MOST_PIECES, MOST_LINES = 2000, 80  # more is a scene or a page of prose

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from edge_mnn.nn.network import SIDE, Floats, scale_pixels
-from edge_mnn.vision.ink import SURE, TRACE
-from edge_mnn.vision.morphology import Indices, label_pieces
-from edge_mnn.vision.strips import BAND, stroke_width
+from edge_mnn.ocr.morphology import Indices, label_pieces
+from edge_mnn.ocr.segmentation import SURE, TRACE
+from edge_mnn.ocr.strips import BAND, stroke_width
 
 NOBODY = -1
 FIT = 20  # as in MNIST, a digit is fitted into 20 x 20 pixels and centred by its mass,

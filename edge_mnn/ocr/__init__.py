@@ -1,0 +1,1 @@
+"""From pages to readings: the engine and its stages."""

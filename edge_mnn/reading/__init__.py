@@ -1,1 +1,0 @@
-"""Vision, a network and a field make a Reading."""

@@ -1,1 +1,0 @@
-"""From a file to upright pages, to ink, to lines, to 784 inputs."""

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 from support import COMMAND
 
-from edge_mnn.home.access import read_secret
-from edge_mnn.home.entries import Arrival
-from edge_mnn.home.history import History
 from edge_mnn.records import Character, Form, Reading, Status
+from edge_mnn.store.access import read_secret
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.history import History
 from edge_mnn.training.drawn import draw_picture
 
 DESKTOP = {"viewport": {"width": 1200, "height": 800}}

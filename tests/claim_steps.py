@@ -8,14 +8,14 @@ import signal
 import sys
 from pathlib import Path
 
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import Settings
 from edge_mnn.records import Reading, Status
 from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake
 from edge_mnn.service.journal import Troubles
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import Settings
 
 home, die_before, names = Home(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[3:]
 steps = 0

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from support import Service
 
 from edge_mnn.cli import cli
-from edge_mnn.home.paths import Home
+from edge_mnn.store.paths import Home
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

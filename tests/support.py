@@ -9,8 +9,8 @@ import time
 from functools import cache
 
 from edge_mnn.disk import write_whole
-from edge_mnn.home.client import NotRunningError, ask
-from edge_mnn.home.history import History
+from edge_mnn.store.client import NotRunningError, ask
+from edge_mnn.store.history import History
 
 COMMAND = [sys.executable, "-m", "edge_mnn"]
 

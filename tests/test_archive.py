@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from support import picture, wait_for
 
-from edge_mnn.home.archive import DAY, DiskFullError, keep_frame, prune
-from edge_mnn.home.entries import Arrival
-from edge_mnn.home.history import History
-from edge_mnn.home.settings import ArchiveSettings
 from edge_mnn.records import Form, Reading, Status
+from edge_mnn.store.archive import DAY, DiskFullError, keep_frame, prune
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.history import History
+from edge_mnn.store.settings import ArchiveSettings
 
 DEFAULTS = ArchiveSettings()
 

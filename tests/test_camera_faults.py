@@ -10,15 +10,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from edge_mnn.actions import health
 from film import Studio
 from PIL import Image
 from support import wait_for
 
-from edge_mnn.actions import health
-from edge_mnn.home.history import History
-from edge_mnn.home.settings import CameraSettings, Settings
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera import keeper, sources
+from edge_mnn.store.history import History
+from edge_mnn.store.settings import CameraSettings, Settings
 from edge_mnn.training.drawn import draw_picture
 
 FAKE = Path(__file__).parent / "fake_camera"

@@ -9,12 +9,12 @@ import pytest
 from film import Studio, card_texts, shift
 from PIL import Image
 
-from edge_mnn.home.history import History
-from edge_mnn.home.settings import ArchiveSettings, CameraSettings, Settings
 from edge_mnn.records import Reading, Status
 from edge_mnn.service.camera.sight import agreed
 from edge_mnn.service.camera.sources import Frame
 from edge_mnn.service.camera.watcher import Watcher
+from edge_mnn.store.history import History
+from edge_mnn.store.settings import ArchiveSettings, CameraSettings, Settings
 
 SMALL = (400, 300)
 

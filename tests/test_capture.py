@@ -18,11 +18,11 @@ from PIL import Image
 from support import COMMAND, wait_for
 
 from edge_mnn import read
-from edge_mnn.home.client import ask
-from edge_mnn.home.history import History
-from edge_mnn.home.settings import CameraSettings
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.sources import open_source
+from edge_mnn.store.client import ask
+from edge_mnn.store.history import History
+from edge_mnn.store.settings import CameraSettings
 
 EXAMPLES = Path(__file__).parents[1] / "scripts/examples"
 CONFIG = "[camera]\nreplay = 'frames'\nfps = 50\nrest_seconds = 0.1\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 import inbox as inbox_checks
 from support import picture, wait_for
 
-from edge_mnn.home.inbox import claim_name
+from edge_mnn.store.inbox import claim_name
 
 
 def claim_steps(home, names, die_before=0):

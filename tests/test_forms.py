@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from pictures import written
 
-from edge_mnn.home.forms import AllowedTable, FieldTable, FormTable, form_names, load_form, save_region
 from edge_mnn.ocr.numbers import Guess
 from edge_mnn.ocr.status import judge
 from edge_mnn.records import EdgeMnnError, Field, Form
+from edge_mnn.store.forms import AllowedTable, FieldTable, FormTable, form_names, load_form, save_region
 
 EXAM = """\
 every = 4  # pages for each person

@@ -11,13 +11,13 @@ from datetime import UTC, datetime, timedelta
 
 import openpyxl
 import pytest
+from edge_mnn.actions import workbook
 from support import COMMAND
 
-from edge_mnn.actions import workbook
-from edge_mnn.home import history as history_module
-from edge_mnn.home.entries import Arrival
-from edge_mnn.home.history import Filter, History
 from edge_mnn.records import Character, EdgeMnnError, Reading, Status
+from edge_mnn.store import history as history_module
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.history import Filter, History
 
 FORMULAS = [
     "=1+1.png",

@@ -5,12 +5,12 @@ import zipfile
 import numpy as np
 import pytest
 from digit_sets import assert_refused, drawn, small_book, write_csv
+from edge_mnn.actions import import_
 from support import picture
 
 from edge_mnn import EdgeMnnError, NeuralNetwork, load_model, read
-from edge_mnn.actions import import_
-from edge_mnn.home.models import find_model, list_models
 from edge_mnn.nn.network import Calibration
+from edge_mnn.store.models import find_model, list_models
 from edge_mnn.training.mnist import read_mnist
 from edge_mnn.training.sets import ScoringSet, scoring_set
 

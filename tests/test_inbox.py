@@ -12,11 +12,11 @@ import pytest
 import usage
 from support import COMMAND, picture, wait_for
 
-from edge_mnn.home.client import ask
-from edge_mnn.home.settings import InboxSettings
 from edge_mnn.service.inbox.events import silent_devices
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.system import reserve_folder
+from edge_mnn.store.client import ask
+from edge_mnn.store.settings import InboxSettings
 
 QUICK = "[inbox]\nquiet_seconds = 0.2\ncut_off_seconds = 0.6\nrescan_seconds = 0.1\n"
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from configure import with_key
 
-from edge_mnn.home.archive import keep_frame
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import ArchiveSettings
 from edge_mnn.records import EdgeMnnError, Form, Reading
 from edge_mnn.service.access import ask_for_access
+from edge_mnn.store.archive import keep_frame
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import ArchiveSettings
 
 CHECKOUT = Path(__file__).parents[1]
 

@@ -12,10 +12,10 @@ from digit_sets import assert_refused, small_book
 from support import picture
 
 from edge_mnn import EdgeMnnError, NeuralNetwork, load_model
-from edge_mnn.home.models import find_model, new_model_path
 from edge_mnn.nn.files import write_weights
 from edge_mnn.nn.header import SHIPPED
 from edge_mnn.nn.network import Calibration
+from edge_mnn.store.models import find_model, new_model_path
 
 FORMAT_1 = Path(__file__).parent / "format-1.npz"
 

@@ -16,15 +16,15 @@ from jinja2 import Template
 from PIL import ImageFilter
 from support import wait_for
 
-from edge_mnn.actions.correct import correct
 from edge_mnn.disk import write_whole
-from edge_mnn.home.forms import save_region
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError
 from edge_mnn.service.mqtt import sender
 from edge_mnn.service.mqtt.publisher import Publisher
 from edge_mnn.service.mqtt.topics import Topics
+from edge_mnn.store.correct import correct
+from edge_mnn.store.forms import save_region
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import MqttSettings
 
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
 

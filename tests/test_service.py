@@ -14,16 +14,16 @@ from pathlib import Path
 
 import pytest
 import usage
+from edge_mnn.actions import health
 from support import COMMAND, Service, picture, wait_for
 
 from edge_mnn import NeuralNetwork
-from edge_mnn.actions import health
-from edge_mnn.home import paths
-from edge_mnn.home.client import NotRunningError, ask, reload_service
-from edge_mnn.home.models import new_model_path, rollback, use_model
-from edge_mnn.home.paths import Home, find_home
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.journal import LineFormatter
+from edge_mnn.store import paths
+from edge_mnn.store.client import NotRunningError, ask, reload_service
+from edge_mnn.store.models import new_model_path, rollback, use_model
+from edge_mnn.store.paths import Home, find_home
 
 
 @pytest.fixture
@@ -228,11 +228,11 @@ def test_quick_commands_load_no_numpy(command):
 AS_USER = """
 import os, sys
 from pathlib import Path
-from edge_mnn.actions.health import check_health
-from edge_mnn.home.entries import Arrival
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import Settings
+from edge_mnn.store.health import check_health
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import Settings
 from edge_mnn.records import Reading
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from edge_mnn.home.settings import Settings, load_settings
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.settings import Settings, load_settings
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -23,15 +23,15 @@ from prometheus_client.parser import text_string_to_metric_families
 from support import wait_for
 
 from edge_mnn import load_model, read, to_inputs
-from edge_mnn.actions.learn import Lesson
-from edge_mnn.home.access import ensure_secret, page_link, read_secret, secret_file
-from edge_mnn.home.entries import Arrival
-from edge_mnn.home.forms import load_form
-from edge_mnn.home.history import History
-from edge_mnn.home.models import find_model, new_model_path, use_model
-from edge_mnn.home.settings import WebSettings
 from edge_mnn.nn.book import NeuralNetwork
 from edge_mnn.records import Field, Form, Reading, Status
+from edge_mnn.store.access import ensure_secret, page_link, read_secret, secret_file
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.forms import load_form
+from edge_mnn.store.history import History
+from edge_mnn.store.models import find_model, new_model_path, use_model
+from edge_mnn.store.settings import WebSettings
+from edge_mnn.training.learn_home import Lesson
 from edge_mnn.training.trial import Change, Tally, Trial
 from edge_mnn.web import learner, painter
 from edge_mnn.web.app import create_app

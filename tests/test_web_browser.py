@@ -8,9 +8,9 @@ from browsing import DESKTOP, PHONE, chromium, png, record, running_page, sheet,
 from playwright.sync_api import expect
 
 from edge_mnn import read
-from edge_mnn.actions.correct import correct
-from edge_mnn.home.forms import load_form
-from edge_mnn.home.history import History
+from edge_mnn.store.correct import correct
+from edge_mnn.store.forms import load_form
+from edge_mnn.store.history import History
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
 PATIENCE_MS = 120_000

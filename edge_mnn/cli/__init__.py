@@ -12,8 +12,8 @@ import click
 
 from edge_mnn import __version__
 from edge_mnn.cli.options import home_option
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 from edge_mnn.text import fault_text, printable
 
 COMMANDS = [

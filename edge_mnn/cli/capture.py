@@ -17,9 +17,9 @@ import click
 from edge_mnn.cli.options import home_option
 from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.disk import write_whole
-from edge_mnn.home.client import NotRunningError, ask, wake_service
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.client import NotRunningError, ask, wake_service
+from edge_mnn.store.paths import Home
 
 Camera = Callable[..., dict[str, Any]]  # takes `record` and `again`, and gives the camera's answer
 ANSWER_SECONDS = 300
@@ -82,8 +82,8 @@ def _repeat(shoot: Callable[[], None], every: float) -> None:
 @contextmanager
 def _camera(home: Home) -> Iterator[Camera]:
     """The service's camera whenever it holds one; else our own, which is opened on first use."""
-    from edge_mnn.home.settings import load_settings
     from edge_mnn.service.camera.keeper import Watch
+    from edge_mnn.store.settings import load_settings
 
     own: Watch | None = None
 
@@ -113,9 +113,9 @@ def _camera(home: Home) -> Iterator[Camera]:
 
 
 def _show(home: Home, answer: dict[str, Any], as_json: bool) -> None:
-    from edge_mnn.actions.export import json_line
     from edge_mnn.cli.log import entry_line
-    from edge_mnn.home.history import History
+    from edge_mnn.exports.text import json_line
+    from edge_mnn.store.history import History
 
     with History(home) as history:
         sys.stdout.writelines(map(json_line if as_json else entry_line, map(history.get, answer["ids"])))

@@ -3,7 +3,7 @@
 import click
 
 from edge_mnn.cli.options import home_option
-from edge_mnn.home.paths import Home
+from edge_mnn.store.paths import Home
 from edge_mnn.text import printable
 
 
@@ -21,7 +21,7 @@ def command(home: Home, id: int, text: str | None, accept: bool, none: bool) -> 
     """
     if [bool(text and text.strip(" _")), accept, none].count(True) != 1:
         raise click.UsageError("give one of TEXT, --accept and --none")
-    from edge_mnn.actions.correct import correct
+    from edge_mnn.store.correct import correct
 
     entry = correct(home, id, None if accept else text or "")
     click.echo(printable(f"{entry.corrects} {entry.label}: {entry.correction or 'no number'}"))

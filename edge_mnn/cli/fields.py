@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from edge_mnn.cli.options import home_option
-from edge_mnn.home.models import model_path
-from edge_mnn.home.paths import Home
 from edge_mnn.records import WHOLE_PAGE, Box, Field, Form
+from edge_mnn.store.models import model_path
+from edge_mnn.store.paths import Home
 
 LISTED = re.compile(r"[-0-9., ]*")
 
@@ -21,7 +21,7 @@ LISTED = re.compile(r"[-0-9., ]*")
 def _region(context: click.Context, option: click.Parameter, text: str | None) -> Box | None:
     if text is None:
         return None
-    from edge_mnn.home.forms import REGION_HELP, is_region
+    from edge_mnn.store.forms import REGION_HELP, is_region
 
     with suppress(ValueError):
         left, top, right, bottom = map(float, text.strip("[]() ").replace(",", " ").split())
@@ -84,7 +84,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _form(home: Home, name: str) -> Form:
-    from edge_mnn.home.forms import load_form, read_form
+    from edge_mnn.store.forms import load_form, read_form
 
     path = Path(name)
     if path.suffix == ".toml" and (path.is_file() or path.name != name):
@@ -93,7 +93,7 @@ def _form(home: Home, name: str) -> Form:
 
 
 def _with_allowed(field: Field, allowed: str, column: str | None) -> Field:
-    from edge_mnn.home.allowed import allowed_in_file, allowed_in_list
+    from edge_mnn.forms.allowed import allowed_in_file, allowed_in_list
 
     if LISTED.fullmatch(allowed):
         return replace(field, allowed=allowed_in_list(allowed.replace(",", " ").split(), field, "--allowed"))

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from edge_mnn.cli.modelling import EXISTING, destination, destination_options, say, test_option
-from edge_mnn.home.paths import Home
+from edge_mnn.store.paths import Home
 from edge_mnn.text import printable
 
 
@@ -24,7 +24,7 @@ def command(
     Example: edge-mnn import wih.npy who.npy --name mine --use
     """
     place = destination(home, name, use, output)
-    from edge_mnn.actions.import_ import import_weights
+    from edge_mnn.training.import_ import import_weights
     from edge_mnn.training.sets import scoring_set
 
     network = import_weights(files, scoring_set(test, say))

@@ -7,7 +7,7 @@ import click
 
 from edge_mnn.cli.modelling import EXISTING, give_way, say
 from edge_mnn.cli.options import home_option
-from edge_mnn.home.paths import Home
+from edge_mnn.store.paths import Home
 
 MOST_NAMED = 10
 
@@ -24,7 +24,7 @@ def command(data: tuple[Path, ...], as_json: bool, home: Home) -> None:
 
     Example: edge-mnn learn
     """
-    from edge_mnn.actions.learn import learn_and_use
+    from edge_mnn.training.learn_home import learn_and_use
 
     give_way()
     lesson = learn_and_use(home, data, say)

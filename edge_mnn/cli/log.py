@@ -12,13 +12,13 @@ import click
 
 from edge_mnn.cli.options import home_option
 from edge_mnn.cli.outputs import OutputFile
-from edge_mnn.home.paths import Home, shut_out_note
 from edge_mnn.records import Status
+from edge_mnn.store.paths import Home, shut_out_note
 from edge_mnn.text import confidence_text, printable
 
 if TYPE_CHECKING:
-    from edge_mnn.home.entries import Entry
-    from edge_mnn.home.history import Filter, History
+    from edge_mnn.store.entries import Entry
+    from edge_mnn.store.history import Filter, History
 
 NEWEST = 20
 FOLLOW_SECONDS = 0.2
@@ -76,9 +76,9 @@ def command(
         raise click.UsageError("give only one of --json, --csv and --xlsx")
     if xlsx and (follow or limit is not None):
         raise click.UsageError("--xlsx writes every match once: leave out --follow and --limit")
-    from edge_mnn.actions import export
-    from edge_mnn.actions.workbook import write_xlsx
-    from edge_mnn.home.history import Filter, History
+    from edge_mnn.exports import text as export
+    from edge_mnn.exports.workbook import write_xlsx
+    from edge_mnn.store.history import Filter, History
 
     wanted = Filter(statuses, form, since, until, search)
     if note := shut_out_note(home):

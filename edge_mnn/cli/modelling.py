@@ -9,11 +9,11 @@ import click
 
 from edge_mnn.cli.options import home_option
 from edge_mnn.cli.outputs import OutputFile
-from edge_mnn.home.paths import Home
+from edge_mnn.store.paths import Home
 from edge_mnn.text import printable
 
 if TYPE_CHECKING:
-    from edge_mnn.actions.keep import Destination
+    from edge_mnn.training.keep import Destination
 
 EXISTING = click.Path(exists=True, path_type=Path)
 NICENESS = 10
@@ -33,7 +33,7 @@ def destination_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def destination(home: Home, name: str | None, use: bool, output: Path | None) -> "Destination":
     if use and output:
         raise click.UsageError("--output writes only a file, which cannot be put in use: leave out one of the two")
-    from edge_mnn.actions.keep import Destination
+    from edge_mnn.training.keep import Destination
 
     chosen = Destination(home, name, use, output)
     chosen.check()

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from edge_mnn.actions.models import roll_back, switch_model
 from edge_mnn.cli.modelling import say
 from edge_mnn.cli.options import home_option
-from edge_mnn.home.models import list_models, model_path
-from edge_mnn.home.paths import Home
+from edge_mnn.store.models import list_models, model_path
+from edge_mnn.store.paths import Home
+from edge_mnn.store.switch import roll_back, switch_model
 from edge_mnn.text import printable
 
 
@@ -61,7 +61,7 @@ def rollback(home: Home) -> None:
 @home_option
 def export(name: str, folder: Path, home: Home) -> None:
     """Write a book network into DIR as wih.npy and who.npy."""
-    from edge_mnn.actions.keep import export_book
     from edge_mnn.nn.load import load_model
+    from edge_mnn.training.keep import export_book
 
     say(f"Wrote {' and '.join(map(str, export_book(load_model(model_path(home, name)), folder)))}.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge_mnn.home.paths import Home, find_home
+from edge_mnn.store.paths import Home, find_home
 
 
 def _find_home(context: click.Context, option: click.Parameter, folder: Path | None) -> Home:

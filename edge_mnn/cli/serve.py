@@ -5,8 +5,8 @@ import sys
 import click
 
 from edge_mnn.cli.options import home_option
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 
 
 @click.command("serve")

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from edge_mnn.cli.options import home_option
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 from edge_mnn.text import printable
 
 if TYPE_CHECKING:
-    from edge_mnn.actions.health import Health
+    from edge_mnn.store.health import Health
 
 
 @click.command("status")
@@ -25,9 +25,9 @@ def command(home: Home, as_json: bool) -> None:
 
     The exit code is 0 only if it is running without trouble. Example: edge-mnn status
     """
-    from edge_mnn.actions.health import check_health
-    from edge_mnn.home.access import page_link
-    from edge_mnn.home.settings import load_settings
+    from edge_mnn.store.access import page_link
+    from edge_mnn.store.health import check_health
+    from edge_mnn.store.settings import load_settings
 
     health, link = check_health(home), None
     with suppress(EdgeMnnError, OSError):  # bad settings and a closed home are among the troubles already

@@ -11,13 +11,13 @@ import click
 
 from edge_mnn.cli.modelling import EXISTING, destination, destination_options, give_way, say, test_option
 from edge_mnn.cli.outputs import PLOT_FILE
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 
 if TYPE_CHECKING:
-    from edge_mnn.actions.train import Epoch, Training
     from edge_mnn.nn.network import Network
     from edge_mnn.training.epochs import Recipe
+    from edge_mnn.training.train import Epoch, Training
 
 POOR = 0.5
 
@@ -61,10 +61,10 @@ def command(
     if for_book and network == "conv":
         raise click.UsageError("--hidden and --init are for the book's network: leave them out, or --network conv")
     place = destination(home, name, use, output)
-    from edge_mnn.actions.train import Training
     from edge_mnn.training.calibrate import calibrate
     from edge_mnn.training.curves import check_plot_file, plot_curves
     from edge_mnn.training.epochs import BookRecipe, ConvRecipe
+    from edge_mnn.training.train import Training
 
     if plot:
         check_plot_file(plot)

@@ -1,4 +1,4 @@
-"""The service's end of its Unix socket. `home.client` is the other."""
+"""The service's end of its Unix socket. `store.client` is the other."""
 
 import json
 import logging
@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from edge_mnn.home.client import socket_address
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.client import socket_address
+from edge_mnn.store.paths import Home
 from edge_mnn.text import fault_text
 
 Message = dict[str, Any]

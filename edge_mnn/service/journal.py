@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 
-from edge_mnn.home.entries import Entry
+from edge_mnn.store.entries import Entry
 from edge_mnn.text import confidence_text, printable
 
 PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}

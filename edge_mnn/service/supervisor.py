@@ -10,11 +10,6 @@ from contextlib import suppress
 from typing import Any
 
 from edge_mnn import __version__
-from edge_mnn.home.archive import prune
-from edge_mnn.home.history import History
-from edge_mnn.home.models import Model, choice_file, find_model
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import Settings, load_settings
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.keeper import CameraKeeper
 from edge_mnn.service.control import ControlSocket, Message
@@ -23,6 +18,11 @@ from edge_mnn.service.journal import Troubles, log_entry, start_logging
 from edge_mnn.service.mqtt.publisher import Publisher
 from edge_mnn.service.notify import notify, watchdog_seconds
 from edge_mnn.service.system import Bell, lock_folder
+from edge_mnn.store.archive import prune
+from edge_mnn.store.history import History
+from edge_mnn.store.models import Model, choice_file, find_model
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import Settings, load_settings
 
 TICK_SECONDS = 1.0
 STOP_SECONDS = 1.2

@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from edge_mnn import __version__
-from edge_mnn.home.access import ensure_secret
-from edge_mnn.home.paths import Home, path_as_text
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.access import ensure_secret
+from edge_mnn.store.paths import Home, path_as_text
 from edge_mnn.text import fault_text
 from edge_mnn.web import health, readings, regions, review, trial
 from edge_mnn.web.context import Site, close_history, history

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from flask import abort, current_app, g
 
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.history import LAST_ID, History
-from edge_mnn.home.paths import Home
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.history import LAST_ID, History
+from edge_mnn.store.paths import Home
 from edge_mnn.web.learner import Learner
 from edge_mnn.web.painter import Painter
 

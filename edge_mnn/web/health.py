@@ -6,10 +6,10 @@ from flask import Blueprint, Response, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 
 from edge_mnn import __version__
-from edge_mnn.actions.health import Health, check_health
-from edge_mnn.actions.models import roll_back, switch_model
-from edge_mnn.home.archive import MB
-from edge_mnn.home.models import list_models
+from edge_mnn.store.archive import MB
+from edge_mnn.store.health import Health, check_health
+from edge_mnn.store.models import list_models
+from edge_mnn.store.switch import roll_back, switch_model
 from edge_mnn.web.context import site
 
 routes = Blueprint("health", __name__)

@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import Any
 
-from edge_mnn.home.paths import Home
+from edge_mnn.store.paths import Home
 
 COMMAND = [sys.executable, "-P", "-m", "edge_mnn", "learn", "--json"]
 

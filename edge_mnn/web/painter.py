@@ -11,8 +11,8 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 
 IDLE_SECONDS = 60
 JOB_SECONDS = 120

@@ -11,16 +11,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.forms import form_if_any, load_form
-from edge_mnn.home.history import History
-from edge_mnn.home.models import model_path
-from edge_mnn.home.paths import Home
 from edge_mnn.imaging.pages import Page, open_page, open_pages
 from edge_mnn.nn.load import load_model
 from edge_mnn.nn.network import Network
 from edge_mnn.ocr.files import guess_field, read_page
 from edge_mnn.records import Box, EdgeMnnError, Form
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.forms import form_if_any, load_form
+from edge_mnn.store.history import History
+from edge_mnn.store.models import model_path
+from edge_mnn.store.paths import Home
 from edge_mnn.text import fault_text
 from edge_mnn.web.drawing import close_up, input_strip, whole_page
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
-from edge_mnn.actions.export import csv_chunks
-from edge_mnn.actions.workbook import write_xlsx
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.history import LAST_ID, Filter, History
+from edge_mnn.exports.text import csv_chunks
+from edge_mnn.exports.workbook import write_xlsx
 from edge_mnn.records import EdgeMnnError, Status
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.history import LAST_ID, Filter, History
 from edge_mnn.web.context import as_id, find_reading, history, site
 
 PAGE_SIZE = 20

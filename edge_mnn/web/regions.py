@@ -5,11 +5,11 @@ import base64
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge_mnn.home.client import ask
-from edge_mnn.home.forms import REGION_HELP, form_if_any, form_names, load_form, save_region
-from edge_mnn.home.history import Filter
-from edge_mnn.home.settings import load_settings
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.client import ask
+from edge_mnn.store.forms import REGION_HELP, form_if_any, form_names, load_form, save_region
+from edge_mnn.store.history import Filter
+from edge_mnn.store.settings import load_settings
 from edge_mnn.web.context import find_reading, history, site
 from edge_mnn.web.readings import stored_file
 from edge_mnn.web.uploads import temporary_file, uploaded_picture

@@ -3,8 +3,8 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge_mnn.actions.correct import correct
-from edge_mnn.home.history import Filter
+from edge_mnn.store.correct import correct
+from edge_mnn.store.history import Filter
 from edge_mnn.web.context import as_id, find_reading, history, site
 
 routes = Blueprint("review", __name__)

@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 import waitress
 
 from edge_mnn.disk import write_whole
-from edge_mnn.home.access import address_file
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import WebSettings
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.access import address_file
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import WebSettings
 from edge_mnn.web.app import create_app
 from edge_mnn.web.uploads import MAX_UPLOAD_MB
 

@@ -7,10 +7,10 @@ from pathlib import Path, PurePath
 from flask import Blueprint, render_template, request
 
 from edge_mnn.disk import write_whole
-from edge_mnn.home.forms import form_names
-from edge_mnn.home.settings import load_settings
 from edge_mnn.imaging.formats import HEAD_BYTES, kind_by_content
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.forms import form_names
+from edge_mnn.store.settings import load_settings
 from edge_mnn.web.context import site
 from edge_mnn.web.uploads import uploaded_picture
 

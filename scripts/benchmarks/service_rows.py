@@ -15,10 +15,10 @@ import inbox
 import usage
 from bench import CHECKS, OURS, Bench, Result, at_most
 
-from edge_mnn.home.access import page_link
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import WebSettings
+from edge_mnn.store.access import page_link
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import WebSettings
 
 
 def _check(bench: Bench, *arguments: object) -> str:

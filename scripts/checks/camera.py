@@ -12,9 +12,9 @@ import usage
 from inbox import is_ready, new_home, serving, until
 
 from edge_mnn.disk import write_whole
-from edge_mnn.home.client import ask
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
+from edge_mnn.store.client import ask
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
 
 FULL_SIZE = (1280, 960)
 MOST_MB, MOST_GROWTH_MB, MOST_SHARE = 150, 2, 0.02

@@ -22,7 +22,7 @@ from broker import Broker, Collected
 from browsing import png, written
 from support import Service, wait_for
 
-from edge_mnn.home.paths import Home
+from edge_mnn.store.paths import Home
 
 PATIENCE = 1800  # seconds
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import click
 
-from edge_mnn.home.entries import Arrival
-from edge_mnn.home.history import Filter, History
-from edge_mnn.home.paths import Home
 from edge_mnn.records import Character, Reading, Status
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.history import Filter, History
+from edge_mnn.store.paths import Home
 
 
 def fill(history: History, rows: int) -> None:

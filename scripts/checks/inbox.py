@@ -20,10 +20,10 @@ from pathlib import Path
 import click
 import usage
 
-from edge_mnn.home.client import NotRunningError, ask
-from edge_mnn.home.history import History
-from edge_mnn.home.inbox import list_files
-from edge_mnn.home.paths import Home
+from edge_mnn.store.client import NotRunningError, ask
+from edge_mnn.store.history import History
+from edge_mnn.store.inbox import list_files
+from edge_mnn.store.paths import Home
 
 COMMAND = [sys.executable, "-m", "edge_mnn"]
 DRAW = """

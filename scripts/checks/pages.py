@@ -22,11 +22,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 from browsing import running_page
 
-from edge_mnn.home.access import read_secret
-from edge_mnn.home.entries import Arrival
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
 from edge_mnn.records import Character, Reading, Status
+from edge_mnn.store.access import read_secret
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
 
 BATCHES = 1000
 
@@ -40,7 +40,7 @@ def made_up(number: int, rng: random.Random) -> Arrival:
 
 def fill(home: Home, count: int) -> None:
     rng, now, size = random.Random(1), datetime.now(), max(count // BATCHES, 100)
-    with History(home) as history, history.transaction(), patch("edge_mnn.home.history.datetime") as clock:
+    with History(home) as history, history.transaction(), patch("edge_mnn.store.history.datetime") as clock:
         for first in range(0, count, size):
             clock.now.return_value = now - timedelta(days=365 * (1 - first / count))
             history.record(made_up(number, rng) for number in range(first, min(first + size, count)))

@@ -9,9 +9,9 @@ import click
 
 from edge_mnn.cli.options import home_option
 from edge_mnn.disk import write_whole
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import load_settings
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import load_settings
 
 FIRST_SETTINGS = """\
 # edge_mnn's settings. Every key is optional; docs/settings.md lists them all.

@@ -16,11 +16,11 @@ import numpy as np
 
 from edge_mnn.cli.options import home_option
 from edge_mnn.disk import write_whole
-from edge_mnn.home.client import NotRunningError, ask
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import load_settings
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.client import NotRunningError, ask
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import load_settings
 from edge_mnn.text import confidence_text, fault_text
 from edge_mnn.training.drawn import draw_picture
 

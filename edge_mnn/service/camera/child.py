@@ -14,15 +14,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import Settings
-from edge_mnn.home.tables import from_table
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.link import Link, Message
 from edge_mnn.service.camera.sources import Source, open_source
 from edge_mnn.service.children import join_parent
 from edge_mnn.service.system import return_freed_memory
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import Settings
+from edge_mnn.toml_tables import from_table
 
 BEAT_SECONDS = 1.0
 READING_SECONDS = 120.0

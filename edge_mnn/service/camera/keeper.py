@@ -13,11 +13,11 @@ from dataclasses import asdict
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import Settings
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.link import Link, Message
 from edge_mnn.service.children import start_child
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import Settings
 
 START_SECONDS = 120.0  # Python and numpy, on a small Pi that is still booting
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.actions.health import device_trouble
-from edge_mnn.home.settings import CameraSettings
-from edge_mnn.home.tables import nearest
 from edge_mnn.ignored import is_ignored
 from edge_mnn.imaging.formats import kind_by_name
 from edge_mnn.imaging.pages import open_pages
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, PictureError
+from edge_mnn.store.health import device_trouble
+from edge_mnn.store.settings import CameraSettings
+from edge_mnn.toml_tables import nearest
 
 CONTINUOUS_FOCUS = 2  # libcamera's AfModeContinuous
 LUMA_CHANNEL = {"YUYV": 0, "YVYU": 0}  # in every other packed format channel 1 is luma, or green, which will do

@@ -7,12 +7,6 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.home.archive import keep_frame
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.forms import load_form
-from edge_mnn.home.history import Filter, History
-from edge_mnn.home.models import model_path
-from edge_mnn.home.settings import Settings
 from edge_mnn.nn.load import load_model
 from edge_mnn.nn.network import Network
 from edge_mnn.records import EdgeMnnError, Form, Reading
@@ -20,6 +14,12 @@ from edge_mnn.service.camera.cards import Cards
 from edge_mnn.service.camera.motion import Rest
 from edge_mnn.service.camera.sight import Sight, agreed, jpeg_of, read_frame, sight_of, thumbnail_of, too_dark
 from edge_mnn.service.camera.sources import Frame, turn
+from edge_mnn.store.archive import keep_frame
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.forms import load_form
+from edge_mnn.store.history import Filter, History
+from edge_mnn.store.models import model_path
+from edge_mnn.store.settings import Settings
 
 AGREEING_FRAMES = 3
 RETRY_SECONDS = 5.0

@@ -16,15 +16,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_mnn.disk import sync_folder
-from edge_mnn.home.archive import archive_path, make_folder
-from edge_mnn.home.entries import Arrival, Origin
-from edge_mnn.home.history import History
-from edge_mnn.home.inbox import Stamp
-from edge_mnn.home.kept import note_read
-from edge_mnn.home.paths import Home
 from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.inbox.looks import open_plain
 from edge_mnn.service.system import rename_unless_taken, sync_filesystem
+from edge_mnn.store.archive import archive_path, make_folder
+from edge_mnn.store.entries import Arrival, Origin
+from edge_mnn.store.history import History
+from edge_mnn.store.inbox import Stamp
+from edge_mnn.store.kept import note_read
+from edge_mnn.store.paths import Home
 
 CHUNK = 2**18
 SYNCED_SINGLY = 8  # for more files than this, one sync of the whole filesystem is quicker

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edge_mnn.home.inbox import is_wanted
 from edge_mnn.service.system import checked, libc
+from edge_mnn.store.inbox import is_wanted
 
 ATTRIB, CLOSE_WRITE, MOVED_TO, CREATE, DELETE_SELF, MOVE_SELF = 0x4, 0x8, 0x80, 0x100, 0x400, 0x800
 UNMOUNT, OVERFLOW, ONLY_FOLDER, IS_FOLDER = 0x2000, 0x4000, 0x1000000, 0x40000000

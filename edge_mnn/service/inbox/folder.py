@@ -12,14 +12,14 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from edge_mnn.home.forms import form_names
-from edge_mnn.home.inbox import inbox_trouble, list_files
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import InboxSettings
 from edge_mnn.service.access import ask_for_access
 from edge_mnn.service.inbox.events import Events, silent_devices
 from edge_mnn.service.journal import Troubles
 from edge_mnn.service.system import reserve_folder
+from edge_mnn.store.forms import form_names
+from edge_mnn.store.inbox import inbox_trouble, list_files
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import InboxSettings
 
 SORTED_AT_ONCE = 5000  # files; sorting a larger backlog as a whole would let memory grow with it
 ABSENT_SECONDS = 0.5  # between looks for an inbox that is not there

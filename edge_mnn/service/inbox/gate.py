@@ -9,11 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_mnn.home.inbox import CLAIM, Stamp
-from edge_mnn.home.settings import InboxSettings
 from edge_mnn.imaging.formats import kind_by_name
 from edge_mnn.service.access import ask_for_access
 from edge_mnn.service.inbox.looks import Look, look_at
+from edge_mnn.store.inbox import CLAIM, Stamp
+from edge_mnn.store.settings import InboxSettings
 
 MAX_WAITING = 5000  # further files are looked at when these are through
 RETRY_SECONDS = 60  # for a file that was left, in case the cause has gone without a sign

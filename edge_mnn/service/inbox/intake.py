@@ -5,18 +5,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from edge_mnn.home.archive import disk_full, spare_bytes
-from edge_mnn.home.forms import form_names, load_form
-from edge_mnn.home.history import History
-from edge_mnn.home.inbox import CLAIM, Stamp
-from edge_mnn.home.kept import is_unchanged, recognise
-from edge_mnn.home.paths import path_as_text
-from edge_mnn.home.settings import Settings
 from edge_mnn.records import EdgeMnnError, Form
 from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.gate import Gate, Ready
 from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.journal import Troubles
+from edge_mnn.store.archive import disk_full, spare_bytes
+from edge_mnn.store.forms import form_names, load_form
+from edge_mnn.store.history import History
+from edge_mnn.store.inbox import CLAIM, Stamp
+from edge_mnn.store.kept import is_unchanged, recognise
+from edge_mnn.store.paths import path_as_text
+from edge_mnn.store.settings import Settings
 
 PLAIN = Form()
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_mnn.home.entries import new_claim
-from edge_mnn.home.inbox import Stamp, claim_name
 from edge_mnn.records import Form, Reading, Status
+from edge_mnn.store.entries import new_claim
+from edge_mnn.store.inbox import Stamp, claim_name
 
 
 @dataclass(eq=False)

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from edge_mnn.home.models import Model
 from edge_mnn.records import Form, Reading
 from edge_mnn.service.children import start_child
 from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.journal import Troubles
+from edge_mnn.store.models import Model
 
 MAX_DEATHS = 3  # the first ones may have had nothing to do with the file
 START_SECONDS = 120

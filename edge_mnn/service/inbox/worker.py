@@ -8,11 +8,6 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-from edge_mnn.home.database import HistoryError
-from edge_mnn.home.history import History
-from edge_mnn.home.models import Model
-from edge_mnn.home.paths import Home, path_as_text
-from edge_mnn.home.settings import Settings
 from edge_mnn.service.inbox.folder import Folder
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake
@@ -20,6 +15,11 @@ from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.inbox.reader import Reader
 from edge_mnn.service.journal import Troubles
 from edge_mnn.service.system import Bell, return_freed_memory
+from edge_mnn.store.database import HistoryError
+from edge_mnn.store.history import History
+from edge_mnn.store.models import Model
+from edge_mnn.store.paths import Home, path_as_text
+from edge_mnn.store.settings import Settings
 
 MAX_JOBS = 256  # claimed at one time
 GROUP_SECONDS = 0.25  # in a backlog, readings wait so long for others to share their commit

@@ -12,9 +12,9 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.mqtt.topics import Message
+from edge_mnn.store.settings import MqttSettings
 
 KEEPALIVE_SECONDS = 30
 ANSWER_SECONDS = 15

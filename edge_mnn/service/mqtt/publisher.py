@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import EdgeMnnError, optional_module
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import MqttSettings
 
 if TYPE_CHECKING:
     from edge_mnn.service.mqtt.sender import Sender

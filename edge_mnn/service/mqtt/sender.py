@@ -9,15 +9,15 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
 
-from edge_mnn.home.database import HistoryError
-from edge_mnn.home.forms import form_names
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import MqttSettings
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.mqtt.broker import BrokerError, Connection, connect
 from edge_mnn.service.mqtt.publisher import SENT
 from edge_mnn.service.mqtt.topics import Message, Topics
+from edge_mnn.store.database import HistoryError
+from edge_mnn.store.forms import form_names
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import MqttSettings
 
 BATCH = 100
 POLL_SECONDS = 1.0  # other processes may add to the history without waking us

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge_mnn import __version__
-from edge_mnn.actions.export import json_line
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import MqttSettings
+from edge_mnn.exports.text import json_line
 from edge_mnn.records import Status
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import MqttSettings
 
 FieldKey = tuple[str | None, str]  # form, field
 

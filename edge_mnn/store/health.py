@@ -8,17 +8,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.home import paths
-from edge_mnn.home.archive import MB, free_bytes, require_room
-from edge_mnn.home.client import NotRunningError, ask
-from edge_mnn.home.forms import form_names, load_form
-from edge_mnn.home.history import History
-from edge_mnn.home.inbox import inbox_trouble, list_files
-from edge_mnn.home.kept import was_read
-from edge_mnn.home.models import find_model
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import CameraSettings, Settings, load_settings
 from edge_mnn.records import EdgeMnnError, Status
+from edge_mnn.store import paths
+from edge_mnn.store.archive import MB, free_bytes, require_room
+from edge_mnn.store.client import NotRunningError, ask
+from edge_mnn.store.forms import form_names, load_form
+from edge_mnn.store.history import History
+from edge_mnn.store.inbox import inbox_trouble, list_files
+from edge_mnn.store.kept import was_read
+from edge_mnn.store.models import find_model
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import CameraSettings, Settings, load_settings
 from edge_mnn.text import fault_text
 
 STALLED_SECONDS = 60

@@ -1,9 +1,9 @@
 """Changing the model in use, in the home and in a running service. Loads no numpy."""
 
-from edge_mnn.home.client import reload_service
-from edge_mnn.home.models import Model, rollback, use_model
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.client import reload_service
+from edge_mnn.store.models import Model, rollback, use_model
+from edge_mnn.store.paths import Home
 
 
 def switch_model(home: Home, name: str) -> Model:

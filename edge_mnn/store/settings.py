@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.home.paths import Home
-from edge_mnn.home.tables import from_table, read_toml, setting
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
+from edge_mnn.toml_tables import from_table, read_toml, setting
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from edge_mnn.disk import write_whole
-from edge_mnn.home.allowed import allowed_in_file, allowed_in_list
-from edge_mnn.home.paths import Home
-from edge_mnn.home.tables import from_table, nearest, read_toml, setting
+from edge_mnn.forms.allowed import allowed_in_file, allowed_in_list
 from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError, Field, Form
+from edge_mnn.store.paths import Home
+from edge_mnn.toml_tables import from_table, nearest, read_toml, setting
 
 MAX_FIELDS = 1000
 NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")  # of what `save_region` creates; a form's name is also a folder's

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable
 
-from edge_mnn.home.paths import path_as_text
+from edge_mnn.store.paths import path_as_text
 
 CORRECTED = "corrected"
 PRIVATE_USE, PRIVATE_COUNT = 0xE000, 6400

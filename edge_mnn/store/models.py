@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_mnn.disk import require_format, write_whole
-from edge_mnn.home.paths import Home
 from edge_mnn.nn.header import DEFAULT_MODEL, read_model_header, require_intact
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 
 FORMAT = 1  # of in-use.json
 DEFAULT = "default"  # stands for the shipped model, whose hash changes with an upgrade

@@ -7,15 +7,15 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.actions.keep import Destination
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.forms import form_if_any
-from edge_mnn.home.history import Filter, History
-from edge_mnn.home.models import model_path
-from edge_mnn.home.paths import Home
 from edge_mnn.nn.load import load_model
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.forms import form_if_any
+from edge_mnn.store.history import Filter, History
+from edge_mnn.store.models import model_path
+from edge_mnn.store.paths import Home
 from edge_mnn.training.examples import Example, folder_examples
+from edge_mnn.training.keep import Destination
 from edge_mnn.training.learn import learn
 from edge_mnn.training.sets import Warn, names_of
 from edge_mnn.training.trial import Trial

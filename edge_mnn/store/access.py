@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from edge_mnn.disk import sync_folder
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import WebSettings
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import WebSettings
 
 SHORTEST_SECRET = 16
 EVERY_ADDRESS = ("0.0.0.0", "::")

@@ -1,9 +1,9 @@
 """Correcting a reading."""
 
-from edge_mnn.home.client import wake_service
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
+from edge_mnn.store.client import wake_service
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
 
 
 def correct(home: Home, id: int, text: str | None) -> Entry:

@@ -9,12 +9,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from edge_mnn.disk import sync_folder, write_whole
-from edge_mnn.home.database import TO_REVIEW
-from edge_mnn.home.entries import Arrival, Entry, claim_day, new_claim
-from edge_mnn.home.history import History
-from edge_mnn.home.paths import Home
-from edge_mnn.home.settings import ArchiveSettings
 from edge_mnn.records import EdgeMnnError, Form, Reading
+from edge_mnn.store.database import TO_REVIEW
+from edge_mnn.store.entries import Arrival, Entry, claim_day, new_claim
+from edge_mnn.store.history import History
+from edge_mnn.store.paths import Home
+from edge_mnn.store.settings import ArchiveSettings
 
 MB = 10**6
 DAY = 86400

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_mnn.actions.models import switch_model
 from edge_mnn.disk import require_writable, write_whole
-from edge_mnn.home.models import DEFAULT, check_label, list_models, new_model_path
-from edge_mnn.home.paths import Home
 from edge_mnn.nn.book import NeuralNetwork
 from edge_mnn.nn.network import Network
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.models import DEFAULT, check_label, list_models, new_model_path
+from edge_mnn.store.paths import Home
+from edge_mnn.store.switch import switch_model
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from edge_mnn.disk import require_format
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 
 FORMAT = 1
 BUSY_SECONDS = 10

@@ -12,11 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.home.database import TO_REVIEW, Database
-from edge_mnn.home.entries import Arrival, Entry
-from edge_mnn.home.paths import path_as_text
-from edge_mnn.home.search import indexed_line, match_query
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, Reading
+from edge_mnn.store.database import TO_REVIEW, Database
+from edge_mnn.store.entries import Arrival, Entry
+from edge_mnn.store.paths import path_as_text
+from edge_mnn.store.search import indexed_line, match_query
 
 LAST_ID = 2**63 - 1
 BATCH = 2000  # rows for each query of a long listing, so that a slow consumer holds no snapshot open

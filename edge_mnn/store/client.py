@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from edge_mnn.home.paths import Home
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
 
 MAX_ADDRESS = 100  # bytes; the kernel allows a socket's path little more
 

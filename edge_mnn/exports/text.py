@@ -9,8 +9,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.paths import path_as_text
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.paths import path_as_text
 
 CSV_HEADER = "id,time,arrival,source,page,form,field,value,text,status,confidence,correction,reason,model,picture\r\n"
 ROWS_IN_CHUNK = 500

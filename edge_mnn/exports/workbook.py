@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from edge_mnn.disk import write_whole
-from edge_mnn.home.entries import Entry
-from edge_mnn.home.forms import form_if_any
-from edge_mnn.home.history import Filter, History
 from edge_mnn.records import Field, optional_module
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.forms import form_if_any
+from edge_mnn.store.history import Filter, History
 
 MAX_ROWS = 2**20  # of one tab, by Excel's limit; the rest go on to another
 COLOURS = {"doubtful": "#FFEB9C", "repeated": "#FFC7CE"}

@@ -1,1 +1,0 @@
-"""What both the command and the page do."""

@@ -1,0 +1,1 @@
+"""Readings as CSV, JSON lines and a workbook."""

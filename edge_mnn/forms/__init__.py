@@ -1,0 +1,1 @@
+"""Forms: their fields, files, class lists and rules. Loads no numpy."""

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 from support import COMMAND
 
+from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.records import Character, Form, Reading, Status
 from edge_mnn.store.access import read_secret
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
-from edge_mnn.training.drawn import draw_picture
 
 DESKTOP = {"viewport": {"width": 1200, "height": 800}}
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}

@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from edge_mnn.training.digits import Digits
-from edge_mnn.training.drawn import draw_digits
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.drawn import draw_digits
 from edge_mnn.training.epochs import BookRecipe
 
 

@@ -7,8 +7,8 @@ import pillow_heif
 import pypdfium2
 from PIL import Image
 
+from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.imaging.formats import Kind
-from edge_mnn.training.drawn import draw_picture
 
 
 def written(text, height=64, seed=0):

@@ -86,7 +86,7 @@ def picture(text, kind="PNG", pages=1):
     """The bytes of a file that shows this text."""
     import numpy as np
 
-    from edge_mnn.training.drawn import draw_picture
+    from edge_mnn.datasets.drawn import draw_picture
 
     page, file = draw_picture(text, np.random.default_rng(3)), io.BytesIO()
     page.save(file, kind, **({"save_all": True, "append_images": [page] * (pages - 1)} if pages > 1 else {}))

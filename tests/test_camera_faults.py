@@ -15,11 +15,11 @@ from film import Studio
 from PIL import Image
 from support import wait_for
 
+from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera import keeper, sources
 from edge_mnn.store.history import History
 from edge_mnn.store.settings import CameraSettings, Settings
-from edge_mnn.training.drawn import draw_picture
 
 FAKE = Path(__file__).parent / "fake_camera"
 QUICK = {"enabled": True, "fps": 50, "rest_seconds": 0.05, "timeout_seconds": 5}

@@ -9,9 +9,9 @@ from digit_sets import csv_lines, drawn, write_csv, write_idx
 from support import picture
 
 from edge_mnn import EdgeMnnError
-from edge_mnn.training.datasets import has_test_part, labelled_pictures
-from edge_mnn.training.distort import distort
-from edge_mnn.training.mnist import read_mnist
+from edge_mnn.datasets.distort import distort
+from edge_mnn.datasets.folders import has_test_part, labelled_pictures
+from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.training.sets import load_digits
 
 TEN = drawn(10)

@@ -9,9 +9,9 @@ from edge_mnn.actions import import_
 from support import picture
 
 from edge_mnn import EdgeMnnError, NeuralNetwork, load_model, read
+from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.nn.network import Calibration
 from edge_mnn.store.models import find_model, list_models
-from edge_mnn.training.mnist import read_mnist
 from edge_mnn.training.sets import ScoringSet, scoring_set
 
 

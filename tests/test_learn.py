@@ -8,11 +8,11 @@ from digit_sets import assert_refused, drawn
 from PIL import Image
 
 from edge_mnn import Field, Form, load_model, read
+from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
 from edge_mnn.store.models import find_model, list_models, new_model_path, use_model
 from edge_mnn.training.calibrate import calibrate
-from edge_mnn.training.drawn import draw_picture
 from edge_mnn.training.epochs import BookRecipe, ConvRecipe
 from edge_mnn.training.examples import Example, cut_digits
 from edge_mnn.training.trial import Change, Tally, Trial

@@ -6,9 +6,9 @@ from pictures import written
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from edge_mnn import Field, Form, read
-from edge_mnn.training.strokes import pen_path
-from edge_mnn.training.synthetic.glyphs import Glyph
-from edge_mnn.training.synthetic.pen import draw
+from edge_mnn.datasets.strokes import pen_path
+from edge_mnn.datasets.synthetic.glyphs import Glyph
+from edge_mnn.datasets.synthetic.pen import draw
 
 
 def reading_of(picture, **field):

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageOps
 from support import COMMAND
 
 from edge_mnn import EdgeMnnError, Field, Form, NeuralNetwork, load_model, read, to_inputs
+from edge_mnn.datasets.digits import unscale
 from edge_mnn.ocr import batch
-from edge_mnn.training.digits import unscale
 
 
 def text_of(source):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from edge_mnn.training.strokes import LETTERS, SHAPES, Shape, pen_path
+from edge_mnn.datasets.strokes import LETTERS, SHAPES, Shape, pen_path
 
 
 def distance(path, other):

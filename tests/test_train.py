@@ -16,12 +16,12 @@ from PIL import Image
 from support import COMMAND
 
 from edge_mnn import NeuralNetwork, load_model
+from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.nn.book import book_targets
 from edge_mnn.nn.network import Calibration
 from edge_mnn.store.models import find_model, list_models
 from edge_mnn.training import download
 from edge_mnn.training.epochs import ConvRecipe
-from edge_mnn.training.mnist import read_mnist
 
 
 @pytest.fixture

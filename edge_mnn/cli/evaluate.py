@@ -56,9 +56,9 @@ def command(data: tuple[Path, ...], each: bool, plot: Path | None, as_json: bool
 
 
 def _outcomes(path: Path, model: Path, network: "Network", form: Form) -> Iterator["Outcome"]:
-    from edge_mnn.training.datasets import is_picture_folder, labelled_pictures
+    from edge_mnn.datasets.folders import is_picture_folder, labelled_pictures
+    from edge_mnn.datasets.mnist import read_mnist
     from edge_mnn.training.evaluate import digit_outcomes, picture_outcomes
-    from edge_mnn.training.mnist import read_mnist
 
     if is_picture_folder(path):
         pictures = labelled_pictures(path)

@@ -10,11 +10,11 @@ from itertools import islice
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits
 from edge_mnn.nn.book import NeuralNetwork, book_targets
 from edge_mnn.nn.conv import ConvNetwork
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.digits import Digits
 from edge_mnn.training.fit import cross_entropy, fit
 
 NEW, OLD = 24, 40  # samples of each kind in a batch

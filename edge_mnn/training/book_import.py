@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.datasets.digits import PIXELS, Digits
+from edge_mnn.datasets.tables import Rows, open_data, read_table
 from edge_mnn.nn.book import NeuralNetwork
 from edge_mnn.nn.files import read_array, read_arrays, require_finite
 from edge_mnn.nn.header import MAX_BYTES
 from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.digits import PIXELS, Digits
-from edge_mnn.training.tables import Rows, open_data, read_table
 
 NPY, ZIP = b"\x93NUMPY", b"PK\x03\x04"
 MOST_PAIRS = 400  # that are tried: all there are in a folder with twenty checkpoints

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge_mnn.datasets.drawn import draw_digits, draw_non_digits
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
 from edge_mnn.ocr.recognition import weigh
-from edge_mnn.training.drawn import draw_digits, draw_non_digits
 
 DRAWN_DIGITS, DRAWN_OTHERS = 600, 60
 MOST_GIVEN = 1500

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.datasets.digits import PIXELS, Digits, are_right
 from edge_mnn.nn.book import USUAL_RATE, NeuralNetwork, book_targets
 from edge_mnn.nn.conv import ConvNetwork
 from edge_mnn.nn.layers import keep_freed_memory
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network
-from edge_mnn.training.digits import PIXELS, Digits, are_right
 from edge_mnn.training.fit import Batch, cross_entropy, fit
 
 Advance = Callable[[int], object]  # is told how many more samples are done

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.folders import NO_NUMBER, LabelledPicture
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Network
 from edge_mnn.ocr.batch import read_files
 from edge_mnn.ocr.numbers import Guess
 from edge_mnn.ocr.recognition import weigh
 from edge_mnn.ocr.status import judge
 from edge_mnn.records import Field, Form, Reading, Status
-from edge_mnn.training.datasets import NO_NUMBER, LabelledPicture
-from edge_mnn.training.digits import Digits
 
 CLASSES = [*"0123456789", NO_NUMBER]
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_mnn.datasets.digits import PIXELS, Digits
+from edge_mnn.datasets.folders import labelled_pictures
+from edge_mnn.datasets.mnist import Part
 from edge_mnn.imaging.pages import Page, open_page
 from edge_mnn.nn.network import NOT_A_DIGIT, Network
 from edge_mnn.ocr.files import guess_field
 from edge_mnn.ocr.numbers import Guess, digit_inputs
 from edge_mnn.records import WHOLE_PAGE, Field
-from edge_mnn.training.datasets import labelled_pictures
-from edge_mnn.training.digits import PIXELS, Digits
-from edge_mnn.training.mnist import Part
 
 NO_DIGITS = Digits.from_inputs(np.empty((0, PIXELS)), [])
 

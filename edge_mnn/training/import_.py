@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits
 from edge_mnn.nn.header import MAX_BYTES, has_header, open_archive
 from edge_mnn.nn.load import load_reader
 from edge_mnn.nn.network import Calibration, Network
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.book_import import Matrix, best_pair, misfit, read_matrices
 from edge_mnn.training.calibrate import calibrate
-from edge_mnn.training.digits import Digits
 from edge_mnn.training.onnx_import import import_onnx
 from edge_mnn.training.sets import ScoringSet, names_of
 

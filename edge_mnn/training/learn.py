@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.drawn import draw_digits, draw_non_digits
 from edge_mnn.nn.network import NOT_A_DIGIT, Network
 from edge_mnn.ocr.files import guess_field
 from edge_mnn.ocr.numbers import Guess
@@ -12,8 +14,6 @@ from edge_mnn.ocr.status import judge
 from edge_mnn.records import EdgeMnnError, Field, PictureError, Status
 from edge_mnn.training.adapt import adapt, require_adaptable
 from edge_mnn.training.calibrate import best_calibration
-from edge_mnn.training.digits import Digits
-from edge_mnn.training.drawn import draw_digits, draw_non_digits
 from edge_mnn.training.examples import Example, cut_digits
 from edge_mnn.training.trial import Change, Outcome, Tally, Trial
 

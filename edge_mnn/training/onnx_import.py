@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits, are_right
 from edge_mnn.nn.header import MAX_BYTES
 from edge_mnn.nn.network import SIDE
 from edge_mnn.nn.onnx import SCALINGS, Feed, OnnxNetwork
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.digits import Digits, are_right
 
 # In the file's protobuf, a tensor that is stored outside it has the key "location", then a length and a file's name.
 SIDE_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")

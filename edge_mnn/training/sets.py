@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.drawn import draw_digits
+from edge_mnn.datasets.folders import is_picture_folder
+from edge_mnn.datasets.mnist import Part, read_mnist
 from edge_mnn.nn.load import load_model
 from edge_mnn.records import EdgeMnnError, PictureError
-from edge_mnn.training.datasets import is_picture_folder
-from edge_mnn.training.digits import Digits
-from edge_mnn.training.drawn import draw_digits
 from edge_mnn.training.examples import cut_digits, folder_examples
-from edge_mnn.training.mnist import Part, read_mnist
 
 Warn = Callable[[str], object]
 DRAWN_COUNT = 1000

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.download import fetch, missing_files
+from edge_mnn.datasets.folders import has_test_part
 from edge_mnn.nn.network import Network
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home
-from edge_mnn.training.datasets import has_test_part
-from edge_mnn.training.digits import Digits
-from edge_mnn.training.download import fetch, missing_files
 from edge_mnn.training.epochs import Advance, Recipe
 from edge_mnn.training.sets import ScoringSet, Warn, load_digits, names_of, scoring_set
 

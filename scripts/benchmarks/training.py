@@ -18,9 +18,9 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.training import epochs, fit
-from edge_mnn.training.digits import Digits
-from edge_mnn.training.mnist import read_mnist
 
 RECIPE = epochs.ConvRecipe(epochs=1, rate=0.01)  # the shortest that reaches 99%
 

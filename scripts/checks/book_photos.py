@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from measured import edge_mnn
 
 from edge_mnn import Status, load_model, read
-from edge_mnn.training.datasets import labelled_pictures
+from edge_mnn.datasets.folders import labelled_pictures
 from edge_mnn.training.trial import Tally
 
 

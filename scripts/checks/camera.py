@@ -47,7 +47,7 @@ def long_pdf(pages: int) -> bytes:
     import numpy as np
     from PIL import Image
 
-    from edge_mnn.training.drawn import draw_picture
+    from edge_mnn.datasets.drawn import draw_picture
 
     sheet, content = Image.new("L", (1654, 2339), 255), io.BytesIO()
     sheet.paste(draw_picture("2027", np.random.default_rng(1), 120), (500, 600))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 
-from edge_mnn.training.drawn import draw_picture
+from edge_mnn.datasets.drawn import draw_picture
 
 Frames = Iterator[NDArray[np.uint8]]
 Point = tuple[float, float]  # as fractions of the frame

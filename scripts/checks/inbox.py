@@ -28,7 +28,7 @@ from edge_mnn.store.paths import Home
 COMMAND = [sys.executable, "-m", "edge_mnn"]
 DRAW = """
 import io, sys, numpy
-from edge_mnn.training.drawn import draw_picture
+from edge_mnn.datasets.drawn import draw_picture
 size, kind = int(sys.argv[2]), sys.argv[3]
 for digit in sys.argv[1]:
     picture = draw_picture(digit, numpy.random.default_rng(1), 48)

@@ -19,10 +19,10 @@ from tempfile import TemporaryDirectory
 from measured import edge_mnn
 
 from edge_mnn import load_model, read
+from edge_mnn.datasets.folders import labelled_pictures
+from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.store.models import model_path
 from edge_mnn.store.paths import Home
-from edge_mnn.training.datasets import labelled_pictures
-from edge_mnn.training.mnist import read_mnist
 
 EACH_DIGIT = 5
 

@@ -18,9 +18,9 @@ from book_loop import book_loop
 from measured import edge_mnn
 
 from edge_mnn import NeuralNetwork, load_model
+from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.nn.book import book_targets
 from edge_mnn.training.epochs import BookRecipe
-from edge_mnn.training.mnist import read_mnist
 
 RUNS = {  # the options, and the least score
     "conv": ([], 0.994),

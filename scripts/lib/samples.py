@@ -15,6 +15,7 @@ import click
 import numpy as np
 
 from edge_mnn.cli.options import home_option
+from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.disk import write_whole
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.client import NotRunningError, ask
@@ -22,7 +23,6 @@ from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import load_settings
 from edge_mnn.text import confidence_text, fault_text
-from edge_mnn.training.drawn import draw_picture
 
 PATIENCE = 180  # seconds; a Pi Zero takes long over its first start
 Found = TypeVar("Found")

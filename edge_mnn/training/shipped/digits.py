@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.distort import distort
+from edge_mnn.datasets.synthetic.sources import ink_of, pictures
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, scale_pixels
 from edge_mnn.ocr.digits import as_inputs, extent
-from edge_mnn.training.digits import Digits
-from edge_mnn.training.distort import distort
 from edge_mnn.training.fit import Batch
-from edge_mnn.training.synthetic.sources import ink_of, pictures
 
 WIDTHS = (32, 64, 96, 160)
 SMOOTHING = 0.01  # some labels are wrong, and some synthetic digits illegible

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edge_mnn.datasets.synthetic.alphabet import Alphabet
+from edge_mnn.datasets.synthetic.scenes import make_scene
 from edge_mnn.nn.layers import sigmoid
 from edge_mnn.nn.network import Floats
 from edge_mnn.ocr.paper import features
 from edge_mnn.training.fit import Batch
-from edge_mnn.training.synthetic.alphabet import Alphabet
-from edge_mnn.training.synthetic.scenes import make_scene
 
 # The shapes of pictures, and how many of each make a batch.
 SHAPES = [

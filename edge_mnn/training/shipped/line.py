@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.synthetic.alphabet import Alphabet
+from edge_mnn.datasets.synthetic.scenes import Scene, make_scene
 from edge_mnn.nn.layers import Layer, softmax
 from edge_mnn.nn.line import CHARACTERS, CLASSES, HEIGHT, MARKS, NO_CHARACTER, NO_MARK, POINT, SCRAWL, STEP
 from edge_mnn.nn.network import NOT_A_DIGIT, Floats
@@ -14,10 +17,7 @@ from edge_mnn.ocr.digits import as_inputs, extent, share_out
 from edge_mnn.ocr.lines import find_lines
 from edge_mnn.ocr.segmentation import find_ink
 from edge_mnn.ocr.strips import BAND, FINE, Strip, straighten
-from edge_mnn.training.digits import Digits
 from edge_mnn.training.fit import Batch
-from edge_mnn.training.synthetic.alphabet import Alphabet
-from edge_mnn.training.synthetic.scenes import Scene, make_scene
 
 LEVELS = 170  # a strip is stored as bytes, with 1 at this value
 BATCH_COLUMNS = 1500

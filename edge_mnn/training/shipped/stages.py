@@ -10,6 +10,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from edge_mnn.datasets.digits import Digits
+from edge_mnn.datasets.mnist import read_mnist
+from edge_mnn.datasets.synthetic.sources import held_out_alphabet, training_alphabet
 from edge_mnn.nn.conv import ConvNetwork
 from edge_mnn.nn.files import write_weights
 from edge_mnn.nn.ink import load_segmenter, new_segmenter
@@ -19,11 +22,8 @@ from edge_mnn.nn.network import Arrays, Calibration, Floats
 from edge_mnn.ocr.recognition import digit_opinions, spot
 from edge_mnn.ocr.strips import BAND
 from edge_mnn.training.calibrate import best_calibration
-from edge_mnn.training.digits import Digits
 from edge_mnn.training.fit import Batch, Loss, cross_entropy, fit
-from edge_mnn.training.mnist import read_mnist
 from edge_mnn.training.shipped import digits, ink, line
-from edge_mnn.training.synthetic.sources import held_out_alphabet, training_alphabet
 
 INK_BATCHES, INK_STEPS = 6_000, 36_000
 LINES, LINE_STEPS = 120_000, 66_000

@@ -36,6 +36,6 @@ installed_python() { /opt/edge-mnn/current/bin/python "$@"; }
 # draw TEXT FILE
 draw() {
     installed_python -c 'import sys, numpy
-from edge_mnn.training.drawn import draw_picture
+from edge_mnn.datasets.drawn import draw_picture
 draw_picture(sys.argv[1], numpy.random.default_rng(1), 96).save(sys.argv[2])' "$@"
 }

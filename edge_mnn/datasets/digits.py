@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edge_mnn.datasets.distort import distort
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network, scale_pixels
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.distort import distort
 
 PIXELS = SIDE * SIDE
 CHUNK = 512  # samples turned into inputs at a time

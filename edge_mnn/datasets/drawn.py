@@ -3,15 +3,15 @@
 import numpy as np
 from PIL import Image
 
+from edge_mnn.datasets.strokes import LETTERS, pen_path
+from edge_mnn.datasets.synthetic.glyphs import Glyph
+from edge_mnn.datasets.synthetic.pen import draw
+from edge_mnn.datasets.synthetic.writing import Writing, curve, stroke
 from edge_mnn.nn.network import Floats
 from edge_mnn.ocr.digits import as_inputs, extent
 from edge_mnn.ocr.morphology import Indices
 from edge_mnn.ocr.segmentation import TRACE
 from edge_mnn.ocr.strips import BAND
-from edge_mnn.training.strokes import LETTERS, pen_path
-from edge_mnn.training.synthetic.glyphs import Glyph
-from edge_mnn.training.synthetic.pen import draw
-from edge_mnn.training.synthetic.writing import Writing, curve, stroke
 
 MARKS = {
     ".": stroke(*(0.96j + 0.03 * np.exp(1j * np.linspace(0, 2 * np.pi, 7)))),

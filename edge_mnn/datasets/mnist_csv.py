@@ -5,10 +5,10 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.datasets.digits import PIXELS, Digits, require_bearable, unscale
+from edge_mnn.datasets.tables import File, Rows, read_table
 from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.digits import PIXELS, Digits, require_bearable, unscale
-from edge_mnn.training.tables import File, Rows, read_table
 
 LABEL_NAMES = {"label", "labels", "class", "digit", "target", "y"}
 ROUNDING = 1e-3  # how far a spreadsheet may have moved a scaled value

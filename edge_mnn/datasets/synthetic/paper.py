@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.datasets.synthetic.glyphs import Glyph
+from edge_mnn.datasets.synthetic.pen import Shape
+from edge_mnn.datasets.synthetic.writing import Writing, stroke
 from edge_mnn.nn.network import Floats
-from edge_mnn.training.synthetic.glyphs import Glyph
-from edge_mnn.training.synthetic.pen import Shape
-from edge_mnn.training.synthetic.writing import Writing, stroke
 
 
 def spread(rng: np.random.Generator, low: float, high: float) -> float:

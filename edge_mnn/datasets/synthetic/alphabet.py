@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from edge_mnn.datasets.strokes import LETTERS, pen_path
+from edge_mnn.datasets.synthetic.glyphs import Glyph, skeletons
 from edge_mnn.nn.network import Floats
 from edge_mnn.ocr.digits import extent
 from edge_mnn.ocr.strips import stroke_width
-from edge_mnn.training.strokes import LETTERS, pen_path
-from edge_mnn.training.synthetic.glyphs import Glyph, skeletons
 
 # Letters that can be told from digits, in any font.
 PLAIN_LETTERS = "".join(sorted(set(string.ascii_letters) - set("OoIlSsZzgqbijG")))

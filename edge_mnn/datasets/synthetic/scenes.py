@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
+from edge_mnn.datasets.synthetic import paper
+from edge_mnn.datasets.synthetic.alphabet import Alphabet
+from edge_mnn.datasets.synthetic.glyphs import Glyph
+from edge_mnn.datasets.synthetic.paper import clouds, spread
+from edge_mnn.datasets.synthetic.pen import FINEST, Shape, draw
+from edge_mnn.datasets.synthetic.writing import Writing, handwrite, make_up_text, typeset
 from edge_mnn.nn.line import POINT, SCRAWL
 from edge_mnn.nn.network import Floats
 from edge_mnn.ocr.paper import Grey
-from edge_mnn.training.synthetic import paper
-from edge_mnn.training.synthetic.alphabet import Alphabet
-from edge_mnn.training.synthetic.glyphs import Glyph
-from edge_mnn.training.synthetic.paper import clouds, spread
-from edge_mnn.training.synthetic.pen import FINEST, Shape, draw
-from edge_mnn.training.synthetic.writing import Writing, handwrite, make_up_text, typeset
 
 
 @dataclass(frozen=True)

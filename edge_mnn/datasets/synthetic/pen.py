@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from edge_mnn.datasets.synthetic.glyphs import Glyph
 from edge_mnn.nn.network import Floats
-from edge_mnn.training.synthetic.glyphs import Glyph
 
 Shape = tuple[int, int]  # height, width
 FINEST = 1.5  # pixels: a finer pen is drawn this wide, and should be given less darkness instead

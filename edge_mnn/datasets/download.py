@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
+from edge_mnn.datasets.tables import open_data
 from edge_mnn.disk import write_whole
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.tables import open_data
 
 MIRRORS = ["https://storage.googleapis.com/cvdf-datasets/mnist", "https://ossci-datasets.s3.amazonaws.com/mnist"]
 MIRROR_VARIABLE = "EDGE_MNN_MNIST_URL"

@@ -11,12 +11,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.datasets.digits import PIXELS, Digits, require_bearable
+from edge_mnn.datasets.mnist_csv import read_csv
+from edge_mnn.datasets.tables import File, open_data
 from edge_mnn.nn.header import ZIP_ERRORS
 from edge_mnn.nn.network import SIDE
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.digits import PIXELS, Digits, require_bearable
-from edge_mnn.training.mnist_csv import read_csv
-from edge_mnn.training.tables import File, open_data
 
 Part = Literal["train", "test"]
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge_mnn.datasets.mnist import PART_NAMES, Part, has_both_parts
 from edge_mnn.imaging.folders import pictures_in
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.mnist import PART_NAMES, Part, has_both_parts
 
 NO_NUMBER = "none"
 LABEL = re.compile(r"-?[0-9][-0-9.,_ ]*")

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from edge_mnn.datasets.mnist import read_mnist
+from edge_mnn.datasets.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Hand, font_pictures, load_font, trace
 from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.ocr.digits import extent
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.training.mnist import read_mnist
-from edge_mnn.training.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Hand, font_pictures, load_font, trace
 
 FONTS = Path("/usr/share/fonts")
 PRINT_FONTS = [

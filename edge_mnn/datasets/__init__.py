@@ -1,0 +1,1 @@
+"""What networks learn from: MNIST, folders of pictures, and synthetic writing."""

@@ -9,10 +9,10 @@ import pytest
 from film import Studio, card_texts, shift
 from PIL import Image
 
+from edge_mnn.camera.sight import agreed
+from edge_mnn.camera.sources import Frame
+from edge_mnn.camera.watcher import Watcher
 from edge_mnn.records import Reading, Status
-from edge_mnn.service.camera.sight import agreed
-from edge_mnn.service.camera.sources import Frame
-from edge_mnn.service.camera.watcher import Watcher
 from edge_mnn.store.history import History
 from edge_mnn.store.settings import ArchiveSettings, CameraSettings, Settings
 

@@ -18,8 +18,8 @@ from PIL import Image
 from support import COMMAND, wait_for
 
 from edge_mnn import read
+from edge_mnn.camera.sources import open_source
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.service.camera.sources import open_source
 from edge_mnn.store.client import ask
 from edge_mnn.store.history import History
 from edge_mnn.store.settings import CameraSettings

@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from edge_mnn.camera.sources import Source, open_source
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.link import Link, Message
-from edge_mnn.service.camera.sources import Source, open_source
 from edge_mnn.service.children import join_parent
 from edge_mnn.service.system import return_freed_memory
 from edge_mnn.store.history import History
@@ -37,7 +37,7 @@ class Loop:
         self.has_worked = False
         self.requests: list[tuple[float, Message]] = []  # each with the time until which it waits for a still scene
         self.slow_work()
-        from edge_mnn.service.camera.watcher import Watcher  # only now: a missing camera should be cheap to retry
+        from edge_mnn.camera.watcher import Watcher  # only now: a missing camera should be cheap to retry
 
         self.watcher = Watcher(history, settings, self.slow_work)
 

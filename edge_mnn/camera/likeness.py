@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.camera.motion import View
 from edge_mnn.ocr.morphology import maximum_filter, minimum_filter
 from edge_mnn.records import Box
-from edge_mnn.service.camera.motion import View
 
 FAINTEST = 0.03  # log of how much darker than its paper a faint pencil is, after blurring
 SAME_DIGIT = 0.7  # correlation of a digit's ink with what is in its place now

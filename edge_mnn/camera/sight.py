@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.camera.likeness import around
+from edge_mnn.camera.motion import THUMBNAIL_SIDE, View, view_of
+from edge_mnn.camera.sources import turn
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.network import Network
 from edge_mnn.ocr.files import read_page
 from edge_mnn.records import Box, Form, Reading, Status
-from edge_mnn.service.camera.likeness import around
-from edge_mnn.service.camera.motion import THUMBNAIL_SIDE, View, view_of
-from edge_mnn.service.camera.sources import turn
 
 SOURCE = "camera"
 VIEW_SIDE = 440

@@ -7,13 +7,13 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.camera.cards import Cards
+from edge_mnn.camera.motion import Rest
+from edge_mnn.camera.sight import Sight, agreed, jpeg_of, read_frame, sight_of, thumbnail_of, too_dark
+from edge_mnn.camera.sources import Frame, turn
 from edge_mnn.nn.load import load_model
 from edge_mnn.nn.network import Network
 from edge_mnn.records import EdgeMnnError, Form, Reading
-from edge_mnn.service.camera.cards import Cards
-from edge_mnn.service.camera.motion import Rest
-from edge_mnn.service.camera.sight import Sight, agreed, jpeg_of, read_frame, sight_of, thumbnail_of, too_dark
-from edge_mnn.service.camera.sources import Frame, turn
 from edge_mnn.store.archive import keep_frame
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import load_form

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from edge_mnn.service.camera.likeness import Comparison, Writing
-from edge_mnn.service.camera.motion import View, differ, has_changed
-from edge_mnn.service.camera.sight import Sight, jpeg_of
+from edge_mnn.camera.likeness import Comparison, Writing
+from edge_mnn.camera.motion import View, differ, has_changed
+from edge_mnn.camera.sight import Sight, jpeg_of
 from edge_mnn.store.history import History
 
 CARDS_NOTE, TABLE_NOTE = "camera_cards_1", "camera_table_1"  # the number is the format

@@ -1,0 +1,1 @@
+"""Sources of frames, and when a scene deserves a record. No processes."""

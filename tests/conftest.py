@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from support import Service
 
 from edge_mnn.cli import cli
 from edge_mnn.store.paths import Home
+from tests.support.service import Service
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

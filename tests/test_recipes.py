@@ -6,16 +6,17 @@ import shlex
 import subprocess
 from pathlib import Path
 
-import exam
-import film
 import numpy as np
 import openpyxl
 import pytest
-from broker import MOSQUITTO, Broker
-from digit_sets import drawn, small_book, write_csv
-from pictures import pdf_of, written
 from PIL import Image, ImageOps
-from support import COMMAND, wait_for
+
+from tests.checks import exam
+from tests.support import film
+from tests.support.broker import MOSQUITTO, Broker
+from tests.support.digit_sets import drawn, small_book, write_csv
+from tests.support.pictures import pdf_of, written
+from tests.support.service import COMMAND, wait_for
 
 PAGE = (Path(__file__).parents[1] / "docs/recipes.md").read_text()
 SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])

@@ -32,9 +32,9 @@ drop no-camera.png /srv/scans
 
 step "once it is there, its frames become rows"
 # The virtual camera shows each JPEG for four frames, in a loop.
-PYTHONPATH=/src/scripts/checks installed_python - <<'END'
+PYTHONPATH=/src installed_python - <<'END'
 from pathlib import Path
-from film import Studio, save
+from tests.support.film import Studio, save
 studio = Studio()
 for text in ("7", "58", "2047"):
     for frames in (studio.put(studio.write(text)), studio.still(36), studio.take(), studio.still(4)):
@@ -51,9 +51,9 @@ eventually camera_saw "7 ok 58 ok 2047 ok"
 
 step "a restart and a capture do not record the same card again"
 systemctl stop edge-mnn
-PYTHONPATH=/src/scripts/checks installed_python -c '
+PYTHONPATH=/src installed_python -c '
 from pathlib import Path
-from film import Studio, save
+from tests.support.film import Studio, save
 studio = Studio(1)
 studio.card = studio.write("36")
 save(studio.still(4), Path("/opt/still"))'

@@ -1,0 +1,51 @@
+"""timed.py READER DATA ROUNDS FILE...: one JSON line a file, with its text and the least processor time it took."""
+
+import json
+import resource
+import sys
+import time
+from pathlib import Path
+
+from benchmarks import peers
+
+
+def edge_mnn(data: Path) -> peers.Reader:
+    from edge_mnn import read
+
+    return lambda path: read(path)[0].text
+
+
+def pillow(data: Path) -> peers.Reader:
+    """The quickest decode of a JPEG: grey, at an eighth of its width."""
+    from PIL import Image
+
+    def decode(path: str) -> str:
+        picture = Image.open(path)
+        picture.draft("L", (1, 1))
+        picture.load()
+        return ""
+
+    return decode
+
+
+def seconds() -> float:
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def main(name: str, data: str, rounds: str, *paths: str) -> None:
+    read = ({"edge_mnn": edge_mnn, "pillow": pillow}.get(name) or getattr(peers, name))(Path(data))
+    if len(paths) > 1:
+        read(paths[0])  # the first call loads what is still missing
+    times: list[list[float]] = [[] for _ in paths]
+    for _ in range(int(rounds)):
+        texts = []
+        for path, taken in zip(paths, times, strict=True):
+            began = seconds()
+            texts.append(read(path))
+            taken.append(seconds() - began)
+    for text, taken in zip(texts, times, strict=True):
+        print(json.dumps({"text": text, "ms": 1000 * min(taken)}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,177 @@
+"""The camera's child and its keeper, on a stand-in for picamera2 that fails on request."""
+
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+from runpy import run_path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge_mnn.camera import sources
+from edge_mnn.datasets.drawn import draw_picture
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.service.camera import keeper
+from edge_mnn.store import health
+from edge_mnn.store.history import History
+from edge_mnn.store.settings import CameraSettings, Settings
+from tests.support.film import Studio
+from tests.support.service import wait_for
+
+FAKE = Path(__file__).parents[1] / "support/fake_camera"
+QUICK = {"enabled": True, "fps": 50, "rest_seconds": 0.05, "timeout_seconds": 5}
+
+
+class Camera:
+    def __init__(self, folder):
+        self.folder, studio = folder, Studio(size=(320, 240))
+        studio.card = studio.write("58")
+        self.scene = studio.frame()
+        Image.fromarray(self.scene).save(folder / "scene.png")
+        (folder / "calls").touch()
+        self.plan("works")
+
+    def plan(self, words):
+        (self.folder / "plan").write_text(words)
+
+    def calls(self, name):
+        calls = map(json.loads, (self.folder / "calls").read_text().splitlines())
+        return [call for call in calls if call["call"] == name]
+
+
+@pytest.fixture
+def camera(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAKE_CAMERA", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(FAKE))
+    monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(**run_path(str(FAKE / "picamera2.py"))))
+    return Camera(tmp_path)
+
+
+@pytest.fixture
+def start(home, monkeypatch):
+    monkeypatch.setattr(keeper, "FIRST_PAUSE", 0.1)
+    kept = keeper.CameraKeeper(home, lambda: None)
+    yield lambda **keys: kept.configure(Settings(camera=CameraSettings(**QUICK | keys))) or kept
+    kept.stop()
+
+
+def texts(home):
+    with History(home) as history:
+        return [entry.text for entry in history.readings()]
+
+
+def errors(caplog):
+    return [record.getMessage() for record in caplog.records if record.levelno == logging.ERROR]
+
+
+def test_a_busy_camera_is_one_message_and_is_retried_with_growing_pauses(camera, start, home, caplog, monkeypatch):
+    camera.plan("busy busy busy works")
+    pauses, wait = [], keeper.threading.Event.wait
+    monkeypatch.setattr(
+        keeper.threading.Event, "wait", lambda event, seconds=None: pauses.append(seconds) or wait(event, seconds)
+    )
+    kept = start()
+    assert wait_for(lambda: texts(home)) == ["58"]
+    (message,) = errors(caplog)
+    assert "another program may hold it" in message
+    assert [pause for pause in pauses if pause] == [0.1, 0.2, 0.4]
+    assert kept.status()["state"] == "running"
+    kept.stop()
+    assert len(camera.calls("close")) == 1
+
+
+def test_a_camera_that_fails_in_any_way_is_reported_and_reopened(camera, start, home, caplog):
+    camera.plan("times-out hangs unplugged crashes works")
+    start(timeout_seconds=0.5)
+    assert wait_for(lambda: texts(home), 120) == ["58"]
+    said = "\n".join(errors(caplog))
+    for cause in ("gave no frame for 0.5 s", "hangs", "No such device", "process died"):
+        assert cause in said
+    assert not any(Path(f"/proc/{call['pid']}").exists() for call in camera.calls("open")[:-1])
+
+
+def test_the_service_reads_its_inbox_and_stops_while_the_camera_hangs(camera, service, home):
+    camera.plan("hangs")
+    service.start("[camera]\nenabled = true\nfps = 50\ntimeout_seconds = 500")
+    wait_for(lambda: camera.calls("hang") and home.inbox.exists())
+    draw_picture("7", np.random.default_rng(1)).save(home.inbox / "note.png")
+    assert service.rows(1)[0].text == "7"
+    assert service.stop() == 0
+    wait_for(lambda: not Path(f"/proc/{camera.calls('open')[0]['pid']}/task").exists())
+
+
+def test_the_camera_needs_nothing_from_a_login(camera, start, home, monkeypatch):
+    for name in set(os.environ) - {"FAKE_CAMERA", "PYTHONPATH"}:
+        monkeypatch.delenv(name)
+    kept = start()
+    assert wait_for(lambda: texts(home)) == ["58"]
+    kept.configure(Settings(camera=CameraSettings(**QUICK)))
+    kept.answer({"command": "frame"})
+    assert len(camera.calls("open")) == 1, "the same settings leave the camera open"
+
+
+@pytest.mark.parametrize(
+    ("fault", "mend"),
+    [
+        ("raise ValueError('numpy.dtype size changed, may indicate binary incompatibility')", "pip uninstall numpy"),
+        ("raise ImportError('numpy.core.multiarray failed to import')", "pip uninstall numpy"),
+        ("import libcamera_that_the_venv_hides", "apt install python3-picamera2.*--system-site-packages"),
+    ],
+)
+def test_a_picamera2_that_cannot_be_imported_is_explained(fault, mend, tmp_path, monkeypatch):
+    (tmp_path / "picamera2.py").write_text(fault)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(EdgeMnnError, match=mend):
+        sources.open_source(CameraSettings())
+
+
+def test_status_names_a_numpy_clash_while_the_inbox_goes_on(service, home, run, tmp_path):
+    (tmp_path / "picamera2.py").write_text("raise ValueError('numpy.dtype size changed')")
+    service.start("[camera]\nenabled = true", env={"PYTHONPATH": str(tmp_path)})
+    wait_for(lambda: service.status()["camera"]["problem"] and home.inbox.exists())
+    draw_picture("7", np.random.default_rng(1)).save(home.inbox / "note.png")
+    assert service.rows(1)[0].text == "7"
+    status = run("status")
+    assert status.exit_code == 1
+    assert "pip uninstall numpy" in status.output
+
+
+@pytest.mark.parametrize("fault", ["missing", "missing-in-0.3.31"])
+def test_a_missing_camera_is_told_from_a_wrong_group(camera, fault, tmp_path, monkeypatch):
+    camera.plan(fault)
+    monkeypatch.setattr(health, "DEVICES", tmp_path)
+    (tmp_path / "media0").touch()
+    with pytest.raises(EdgeMnnError, match="no camera number 1 was found"):
+        sources.open_source(CameraSettings(number=1))
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may open anything
+    with pytest.raises(EdgeMnnError, match="group video"):
+        sources.open_source(CameraSettings())
+
+
+@pytest.mark.parametrize("layout", ["YUV420", "YUYV", "UYVY", "MJPEG"])
+def test_every_layout_gives_the_grey_picture_without_padding(camera, layout):
+    camera.plan(layout)
+    np.testing.assert_array_equal(sources.open_source(CameraSettings()).frame().pixels, camera.scene)
+
+
+@pytest.mark.parametrize(
+    ("keys", "controls"),
+    [
+        ({"fps": 10}, {"FrameDurationLimits": [100_000] * 2, "AfMode": 2}),
+        ({"fps": 1, "controls": {"LensPosition": 5}}, {"FrameDurationLimits": [150_000] * 2, "LensPosition": 5}),
+    ],
+)
+def test_the_camera_is_given_the_size_and_the_controls(camera, keys, controls):
+    sources.open_source(CameraSettings(size=(800, 600), **keys))
+    (call,) = camera.calls("configure")
+    assert (call["main"]["size"], call["controls"]) == ([800, 600], controls)
+
+
+def test_a_wrong_control_names_the_nearest_and_releases_the_camera(camera):
+    with pytest.raises(EdgeMnnError, match="no control 'exposure'; did you mean 'ExposureTime'"):
+        sources.open_source(CameraSettings(controls={"exposure": 100}))
+    assert camera.calls("close")

@@ -1,0 +1,73 @@
+"""Helpers for tests and checks of the review page: its real process, real Chromium, and readings to show."""
+
+import io
+import re
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+import numpy as np
+from PIL import Image
+
+from edge_mnn.datasets.drawn import draw_picture
+from edge_mnn.records import Character, Form, Reading, Status
+from edge_mnn.store.access import read_secret
+from edge_mnn.store.entries import Arrival
+from edge_mnn.store.history import History
+from tests.support.service import COMMAND
+
+DESKTOP = {"viewport": {"width": 1200, "height": 800}}
+PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
+
+
+@contextmanager
+def running_page(home):
+    """Runs `edge-mnn web` on a free port. The process gains `.address`, `.link` and `.announcement`."""
+    command = [*COMMAND, "web", "--port", "0", "--home", str(home.root)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            process.announcement = process.stderr.readline()
+            process.address = re.search(r"http://[\d.:]+", process.announcement)[0]
+            process.link = f"{process.address}/?key={read_secret(home)}"
+            yield process
+        finally:
+            process.terminate()
+            print(process.communicate(timeout=30)[1], end="")
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+
+
+def png(picture):
+    file = io.BytesIO()
+    picture.save(file, "PNG")
+    return file.getvalue()
+
+
+def written(text, seed=1):
+    return draw_picture(text, np.random.default_rng(seed))
+
+
+def sheet(*texts):
+    """A page of 900 by 600 with one number near its top right, and another near its bottom left."""
+    page = Image.new("L", (900, 600), 255)
+    for text, corner in zip(texts, [(500, 40), (60, 420)], strict=False):
+        page.paste(written(text), corner)
+    return page
+
+
+def record(home, text, status="unsure", source="note.png", form=None, picture=None):
+    """Put a reading into the history, whatever a network would make of its picture, and return its entry."""
+    with History(home) as history:
+        path = home.archive / f"{history.last_id()}.png"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(picture or png(written(text or " ")))
+        characters = tuple(Character(character, 0.5, (0.1, 0.2, 0.9, 0.8)) for character in text[:1])
+        reason = None if status in ("ok", "empty") else "it is smudged"
+        reading = Reading(source, 1, form, "number", text, Status(status), 0.5, characters, reason)
+        return history.add(Arrival([reading], path, form=Form(form)))[0]

@@ -12,7 +12,7 @@ from edge_mnn.camera.likeness import around
 from edge_mnn.camera.motion import THUMBNAIL_SIDE, View, view_of
 from edge_mnn.camera.sources import turn
 from edge_mnn.imaging.pages import page_of
-from edge_mnn.nn.network import Network
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_page
 from edge_mnn.records import Box, Form, Reading, Status
 
@@ -62,8 +62,9 @@ def too_dark(frames: Sequence[NDArray[np.uint8]]) -> bool:
     return bool(bright < DARK or noise > NOISY * np.percentile(after, 90))
 
 
-def read_frame(frame: NDArray[np.uint8], network: Network, form: Form) -> list[Reading]:
-    return read_page(page_of(np.ascontiguousarray(frame), form.rotate), SOURCE, network, form)
+def read_frame(frame: NDArray[np.uint8], engine: Engine, form: Form) -> list[Reading]:
+    page = page_of(np.ascontiguousarray(frame), form.rotate)
+    return [result.reading for result in read_page(page, SOURCE, engine, form)]
 
 
 def agreed(readings: Sequence[Reading]) -> Reading:

@@ -11,8 +11,7 @@ from edge_mnn.camera.cards import Cards
 from edge_mnn.camera.motion import Rest
 from edge_mnn.camera.sight import Sight, agreed, jpeg_of, read_frame, sight_of, thumbnail_of, too_dark
 from edge_mnn.camera.sources import Frame, turn
-from edge_mnn.nn.load import load_model
-from edge_mnn.nn.network import Network
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.records import EdgeMnnError, Form, Reading
 from edge_mnn.store.archive import keep_frame
 from edge_mnn.store.entries import Entry
@@ -32,7 +31,7 @@ class Watcher:
         self.cards, self.rest = Cards(history), Rest()
         self.frames: deque[NDArray[np.uint8]] = deque(maxlen=AGREEING_FRAMES)
         self.form: Form | None = None
-        self.network: Network | None = None
+        self.engine: Engine | None = None
         self.problem: str | None = None
         self.now = self.due = 0.0
         self.judged: float | None = None  # when the rest began that was last looked at
@@ -43,9 +42,9 @@ class Watcher:
         home, name = self.history.home, self.settings.camera.form
         self.problem = None
         try:
-            self.network = load_model(model_path(home)) if model else self.network
+            self.engine = Engine.load(model_path(home)) if model else self.engine
         except (EdgeMnnError, OSError) as error:
-            self.problem = None if self.network else str(error)  # else the supervisor has said so
+            self.problem = None if self.engine else str(error)  # else the supervisor has said so
         try:
             self.form = load_form(home, name) if name else Form()
         except (EdgeMnnError, OSError) as error:
@@ -106,14 +105,14 @@ class Watcher:
     def _look(self, is_enough: Callable[[Sight], bool] = lambda sight: False) -> tuple[list[Reading], Sight]:
         """Read the last frame, and the others too unless that is enough: nothing is watched meanwhile."""
         self.on_reading()
-        self.reload(model=self.network is None)  # a form's list of allowed numbers may have been edited
-        if self.form is None or self.network is None:
+        self.reload(model=self.engine is None)  # a form's list of allowed numbers may have been edited
+        if self.form is None or self.engine is None:
             raise EdgeMnnError(self.problem)
         *earlier, last = self.frames
-        readings = read_frame(last, self.network, self.form)
+        readings = read_frame(last, self.engine, self.form)
         if is_enough(sight := sight_of(last, self.form, readings)):
             return readings, sight
-        pages = [*(read_frame(frame, self.network, self.form) for frame in earlier), readings]
+        pages = [*(read_frame(frame, self.engine, self.form) for frame in earlier), readings]
         readings = [agreed(field) for field in zip(*pages, strict=True)]
         return readings, sight_of(last, self.form, readings)
 

@@ -27,11 +27,11 @@ def command(data: tuple[Path, ...], as_json: bool, home: Home) -> None:
     from edge_mnn.training.learn_home import learn_and_use
 
     give_way()
-    lesson = learn_and_use(home, data, say)
+    result = learn_and_use(home, data, say)
     if as_json:
-        click.echo(json.dumps(lesson.as_dict()))
+        click.echo(json.dumps(result.as_dict()))
         return
-    trial = lesson.trial
+    trial = result.trial
     notes = [f"left out {cause}" for cause in trial.left_out]
     notes = [f"left out {name}: its label looks wrong" for name in trial.doubted] + notes
     for note in notes[:MOST_NAMED]:
@@ -43,4 +43,4 @@ def command(data: tuple[Path, ...], as_json: bool, home: Home) -> None:
     for title, change in rows.items():
         figures = [f"{vars(change.before)[key]} -> {vars(change.after)[key]}" for key in ("right", "ok", "wrong_ok")]
         click.echo(f"{title:20}{change.before.count:6}" + "".join(f"{figure:>16}" for figure in figures))
-    say(lesson.reason)
+    say(result.reason)

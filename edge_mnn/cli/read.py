@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
@@ -43,7 +44,7 @@ def command(paths: tuple[str, ...], as_json: bool, explanation: Path | None, mod
     files = [file for path in paths for file in (pictures_in(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
     if not files:
         raise EdgeMnnError(f"there are no pictures in {_shown(', '.join(paths))}: give a picture, or a folder of them")
-    results = read_files(files, model, form)
+    results = _explained(files, model, form, explanation) if explanation else read_files(files, model, form)
     failed = False
     for readings in results if sys.stdout.isatty() else with_progress(results, len(files), "file"):
         for reading in readings:
@@ -52,17 +53,19 @@ def command(paths: tuple[str, ...], as_json: bool, explanation: Path | None, mod
                 failed = True
                 if not sys.stdout.isatty():  # else the line above has told the person
                     click.echo(f"Error: {_shown(reading.source)}: {reading.reason}", err=True)
-    if explanation:
-        _explain(files, model, form, explanation)
     if failed:
         raise SystemExit(1)
 
 
-def _explain(files: list[str], model: Path, form: Form, target: Path) -> None:
-    from edge_mnn.nn.load import load_reader
-    from edge_mnn.ocr.drawing import MAX_FIELDS, explain
+def _explained(files: list[str], model: Path, form: Form, target: Path) -> Iterator[Iterable[Reading]]:
+    from edge_mnn.ocr.drawing import MAX_FIELDS, Explanation
+    from edge_mnn.ocr.engine import Engine
+    from edge_mnn.ocr.files import read_file
 
-    if drawn := explain(files, load_reader(model), form, target):
+    engine, explanation = Engine.load(model), Explanation()
+    yield from (read_file(file, engine, form, explanation.add) for file in files)
+    if drawn := len(explanation.panels):
+        explanation.save(target)
         click.echo(f"Drew {f'the first {drawn} readings' if drawn == MAX_FIELDS else 'that'} in {target}", err=True)
 
 

@@ -35,7 +35,7 @@ def load_model(path: str | PathLike[str] | None = None) -> Network:
     return network
 
 
-def load_reader(path: Path) -> Network:
+def load_reader(path: str | PathLike[str] | None) -> Network:
     """Load a model that is to read pictures."""
     network = load_model(path)
     require_digit_reader(network, path)

@@ -44,6 +44,11 @@ class Network(ABC):
     _hashed: Sequence[NDArray[Any]] = ()
     _hash = ""
 
+    @property
+    def rejects_non_digits(self) -> bool:
+        """Whether it was trained beside the recogniser, and so gives letters and touching digits ten low scores."""
+        return self.calibration.line_vote > 0
+
     @abstractmethod
     def query(self, inputs: ArrayLike) -> Floats:
         """Turn inputs (784,) or (N, 784) into scores (10, N), each in 0..1."""

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from edge_mnn.imaging.formats import PAGED, kind_by_name
 from edge_mnn.imaging.limits import memory_budget
-from edge_mnn.nn.load import load_model, load_reader
-from edge_mnn.nn.network import Network
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_file
 from edge_mnn.records import EdgeMnnError, Form, Reading
 
@@ -18,17 +17,17 @@ FILES_PER_WORKER = 16  # fewer would not repay the start of a process
 FILES_PER_TASK = 32
 WORKER_BYTES = 100_000_000
 
-_job: tuple[Network, Form]  # set in each worker
+_job: tuple[Engine, Form]  # set in each worker
 
 
 def read_files(paths: Sequence[str], model: Path, form: Form) -> Iterator[Iterable[Reading]]:
     """The readings of each file, in the order of the paths."""
-    network = load_reader(model)
+    engine = Engine.load(model)
     work = sum(FILES_PER_WORKER if kind_by_name(path) in PAGED else 1 for path in paths[:1000])
     workers = min(_cores(), work // FILES_PER_WORKER, memory_budget() // WORKER_BYTES)
     if workers > 1:
         return _read_in_workers(paths, model, form, workers)
-    return (read_file(path, network, form) for path in paths)
+    return (read_file(path, engine, form) for path in paths)
 
 
 def _cores() -> int:
@@ -58,7 +57,7 @@ def _start_worker(model: Path, form: Form) -> None:
     global _job
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches the whole group; only the parent should speak
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _job = load_model(model), form
+    _job = Engine.load(model), form
 
 
 def _end_with_parent() -> None:

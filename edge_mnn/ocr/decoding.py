@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import prod
 
-from edge_mnn.ocr.recognition import FRAME, PRINT_SIGN, SCRAWL_SIGN, Line, Sign
+from edge_mnn.ocr.recognition import FRAME, PRINT_SIGN, SCRAWL_SIGN, Line, Symbol
 from edge_mnn.ocr.strips import BAND
 
 # Gaps, in heights of the writing.
@@ -16,17 +16,17 @@ STRAY_INK = 0.05  # about half of a 1
 
 
 @dataclass
-class Spelling:
+class Decoded:
     text: str = ""
-    signs: list[Sign] = field(default_factory=list)  # one for each character of the text but its spaces
+    signs: list[Symbol] = field(default_factory=list)  # one for each character of the text but its spaces
     confidence: float = 1.0
     doubt: str | None = None
     scrawled: bool = False  # there is handwriting that is no number
 
 
-def spell(line: Line, digits_only: bool, wanted: Callable[[Sign], bool]) -> Spelling:
+def spell(line: Line, digits_only: bool, wanted: Callable[[Symbol], bool]) -> Decoded:
     """The numbers of which some character is `wanted`."""
-    spelling = Spelling()
+    spelling = Decoded()
     texts = []
     for group in _split(line.signs, _space_between(line.signs)):
         if any(map(wanted, group)):
@@ -46,7 +46,7 @@ def spell(line: Line, digits_only: bool, wanted: Callable[[Sign], bool]) -> Spel
     return spelling
 
 
-def disown_fragments(signs: list[Sign], is_cut: Callable[[Sign], bool]) -> None:
+def disown_fragments(signs: list[Symbol], is_cut: Callable[[Symbol], bool]) -> None:
     """A sliver at the picture's side, well away from the rest, is a neighbour's edge rather than a 1 or a minus."""
     gaps = [after.start - before.end for before, after in pairwise(signs)]
     for end, others in (0, gaps[1:]), (-1, gaps[:-1]):
@@ -64,7 +64,7 @@ def _frame(along: float) -> int:
     return max(0, int(along * BAND / FRAME))
 
 
-def _split(signs: list[Sign], parts: Callable[[Sign, Sign], bool]) -> list[list[Sign]]:
+def _split(signs: list[Symbol], parts: Callable[[Symbol, Symbol], bool]) -> list[list[Symbol]]:
     groups = [signs[:1]]
     for before, after in pairwise(signs):
         if parts(before, after):
@@ -73,18 +73,18 @@ def _split(signs: list[Sign], parts: Callable[[Sign, Sign], bool]) -> list[list[
     return groups
 
 
-def _space_between(signs: list[Sign]) -> Callable[[Sign, Sign], bool]:
+def _space_between(signs: list[Symbol]) -> Callable[[Symbol, Symbol], bool]:
     """Digits in boxes stand far apart too, but evenly: a space is a step much longer than the line's others."""
     steps = sorted(b.middle - a.middle for a, b in pairwise(signs) if a.text.isdigit() and b.text.isdigit())
     usual = min(steps[(len(steps) - 1) // 2], WIDEST_STEP) if len(steps) > 1 else 1.4
 
-    def parts(before: Sign, after: Sign) -> bool:
+    def parts(before: Symbol, after: Symbol) -> bool:
         return after.start - before.end > APART and after.middle - before.middle > 1.9 * usual
 
     return parts
 
 
-def _without_words(signs: list[Sign], spelling: Spelling) -> list[Sign]:
+def _without_words(signs: list[Symbol], spelling: Decoded) -> list[Symbol]:
     """Drop the letters, and any digit that is only a word's o or l. All but a printed label leave a doubt."""
     kept = []
     for word in _split(signs, lambda before, after: after.start - before.end > WORD_GAP):
@@ -98,7 +98,7 @@ def _without_words(signs: list[Sign], spelling: Spelling) -> list[Sign]:
     return kept
 
 
-def _number(signs: list[Sign], spelling: Spelling) -> str:
+def _number(signs: list[Symbol], spelling: Decoded) -> str:
     """A leading dash is a minus sign and a point between digits is a point. Any other mark leaves a doubt."""
     if not any(sign.text.isdigit() for sign in signs):
         return ""

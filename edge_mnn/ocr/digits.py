@@ -16,7 +16,7 @@ FIT = 20  # as in MNIST, a digit is fitted into 20 x 20 pixels and centred by it
 STROKE = 0.11  # and its strokes are about this share of its size
 
 
-def share_out(ink: Floats, characters: Sequence[float], marks: Sequence[float]) -> Indices:
+def assign_pixels(ink: Floats, characters: Sequence[float], marks: Sequence[float]) -> Indices:
     """The owner (64, width) of each pixel of a strip, given the x of each character and of each mark.
 
     Characters count from 0, and marks go on from there. Paper and ink far from them all is NOBODY's.

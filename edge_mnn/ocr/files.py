@@ -1,7 +1,8 @@
 """From a file to its readings: the one path that the library, `read`, `evaluate` and the service share."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -12,12 +13,23 @@ from PIL import Image, ImageOps
 from edge_mnn.imaging.pages import File, Page, open_pages, page_of
 from edge_mnn.nn.load import load_model, require_digit_reader
 from edge_mnn.nn.network import Floats, Network
-from edge_mnn.ocr.numbers import Guess, digit_inputs, read_number
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import Character, Field, Form, PictureError, Reading
 
 Source = File | Image.Image | NDArray[Any]
 PLAIN = Form()
+
+
+@dataclass(frozen=True)
+class Result:
+    """A reading, with what it takes to draw it."""
+
+    reading: Reading
+    page: Page
+    field: Field
+    transcript: Transcript
 
 
 def read(
@@ -28,28 +40,33 @@ def read(
     `source` is a path, a file's bytes, a Pillow picture or an array of pixels. `model` is a network or a model file.
     A file that cannot be read gives a `failed` reading, after those of any pages before the fault.
     """
-    network = _shipped_model() if model is None else model if isinstance(model, Network) else load_model(model)
+    engine = _shipped_engine()
     if model is not None:
-        require_digit_reader(network, "the model")
-    return list(read_file(source, network, form or PLAIN))
+        engine = engine.with_model(model if isinstance(model, Network) else load_model(model))
+        require_digit_reader(engine.model, "the model")
+    return list(read_file(source, engine, form or PLAIN))
 
 
-def read_file(source: Source, network: Network, form: Form) -> Iterator[Reading]:
-    """What `read` returns, page by page."""
+def read_file(
+    source: Source, engine: Engine, form: Form, keep: Callable[[Result], object] | None = None
+) -> Iterator[Reading]:
+    """What `read` returns, page by page. `keep` is shown each result."""
     name, number = _name_of(source), 1
     try:
-        for page in _pages(source, form):
-            yield from read_page(page, name, network, form)
-            number = page.number + form.every
+        for results in read_pages(source, name, engine, form):
+            for result in results:
+                if keep:
+                    keep(result)
+                yield result.reading
+                number = result.page.number + form.every
     except PictureError as error:
-        field = form.fields[0].name
-        yield Reading(name, number, form.name, field, reason=str(error), model=network.name)
+        yield Reading(name, number, form.name, form.fields[0].name, reason=str(error), model=engine.name)
 
 
 def to_inputs(source: Source) -> Floats:
     """A picture of one digit as the inputs (784,) that `query` and `train` take."""
     try:
-        inputs = digit_inputs(next(_pages(source, PLAIN)))
+        inputs = _shipped_engine().digit_inputs(next(_pages(source, PLAIN)))
     except PictureError as error:
         raise type(error)(f"{_name_of(source)}: {error}") from error
     if inputs is None:
@@ -57,37 +74,32 @@ def to_inputs(source: Source) -> Floats:
     return inputs
 
 
-def read_pages(file: File, source: str, network: Network, form: Form | None = None) -> Iterator[list[Reading]]:
-    """The readings of each page in turn. Raises PictureError."""
-    for page in _pages(file, form or PLAIN):
-        yield read_page(page, source, network, form)
+def read_pages(source: Source, name: str, engine: Engine, form: Form) -> Iterator[list[Result]]:
+    """The results of each page in turn. Raises PictureError."""
+    for page in _pages(source, form):
+        yield read_page(page, name, engine, form)
 
 
-def read_page(page: Page, source: str, network: Network, form: Form | None = None) -> list[Reading]:
-    """One reading for each field. The page is upright: the form's `rotate` is for whoever opens it."""
-    form, model = form or PLAIN, network.name
-    readings = []
-    for field in form.fields:
-        guess = guess_field(page, network, field)
-        status, reason = judge(guess, field)
-        characters = tuple(map(_rounded, guess.characters)) if guess.text else ()
-        confidence = _rounded_down(guess.confidence)
-        readings.append(
-            Reading(
-                source, page.number, form.name, field.name, guess.text, status, confidence, characters, reason, model
-            )
+def read_page(page: Page, source: str, engine: Engine, form: Form) -> list[Result]:
+    """One result for each field. The page is upright: the form's `rotate` is for whoever opens it."""
+    results, model = [], engine.name
+    for field, transcript in zip(
+        form.fields, engine.read_fields([(page, field) for field in form.fields]), strict=True
+    ):
+        status, reason = judge(transcript, field)
+        text, confidence = transcript.text, _rounded_down(transcript.confidence)
+        characters = tuple(map(_rounded, transcript.characters)) if text else ()
+        reading = Reading(
+            source, page.number, form.name, field.name, text, status, confidence, characters, reason, model
         )
-    return readings
-
-
-def guess_field(page: Page, network: Network, field: Field) -> Guess:
-    """The best reading of a field, made without its rules."""
-    return read_number(page, network, field.region, field.digits_only)
+        results.append(Result(reading, page, field, transcript))
+    return results
 
 
 @cache
-def _shipped_model() -> Network:
-    return load_model()
+def _shipped_engine() -> Engine:
+    """For the library's plain functions, which would otherwise load the weights at every call."""
+    return Engine.load()
 
 
 def _pages(source: Source, form: Form) -> Iterator[Page]:

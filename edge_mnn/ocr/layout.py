@@ -1,16 +1,18 @@
 """One look at a page: read each line, and decide which of them are the number and which are headings or clutter."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
-from edge_mnn.nn.network import SIDE, Floats, Network
-from edge_mnn.ocr.decoding import Spelling, disown_fragments, spell
+from edge_mnn.nn.network import Floats
+from edge_mnn.ocr.decoding import Decoded, disown_fragments, spell
 from edge_mnn.ocr.lines import find_lines
 from edge_mnn.ocr.morphology import Indices
-from edge_mnn.ocr.recognition import Sign, read_line
-from edge_mnn.ocr.strips import straighten
+from edge_mnn.ocr.recognition import Line, Symbol
+from edge_mnn.ocr.strips import Strip, straighten
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.ocr.views import View
 from edge_mnn.records import WHOLE_PAGE, Box, Character
 
@@ -19,28 +21,21 @@ MOST_PIECES, MOST_LINES = 2000, 80  # more is a scene or a page of prose
 
 
 @dataclass(frozen=True)
-class Guess:
-    text: str = ""  # empty if there is no number
-    confidence: float = 1.0  # the chance that the whole text is right
-    doubt: str | None = None  # a reason not to act on it, however confident it is
-    characters: tuple[Character, ...] = ()
-    inputs: Floats = field(default_factory=lambda: np.empty((0, SIDE * SIDE)))  # (digits in the text, 784)
-
-
-@dataclass(frozen=True)
 class _Candidate:
-    spelling: Spelling
+    spelling: Decoded
     height: float
     weight: float  # its ink
     is_whole: bool  # neither cut by the picture's top or bottom, nor mostly outside the region
 
 
-def read_view(view: View, network: Network, region: Box, searched: Box, digits_only: bool, size: float = 1.0) -> Guess:
+def read_view(
+    view: View, recognise: Callable[[Strip], Line], region: Box, searched: Box, digits_only: bool, size: float = 1.0
+) -> Transcript:
     """`searched` is the region with its margin, and `size` that of the writing in the strips."""
 
     def read(pieces: Indices) -> _Candidate:
         strip = straighten(view.ink, pieces, size)
-        line = read_line(strip, network)
+        line = recognise(strip)
         disown_fragments(line.signs, lambda sign: sign.box[0] < 1 or sign.box[2] > view.ink.labels.shape[1] - 1)
         spelling = spell(line, digits_only, lambda sign: _inside(view.on_page(sign.box), region) > 0.3)
         boxes = view.ink.boxes[pieces]
@@ -49,11 +44,11 @@ def read_view(view: View, network: Network, region: Box, searched: Box, digits_o
         return _Candidate(spelling, strip.height, view.ink.masses[pieces].sum(), inside > 0.5 and not cut.all())
 
     if len(view.ink.numbers) > MOST_PIECES or len(lines := find_lines(view.ink)) > MOST_LINES:
-        return Guess(confidence=0.5)
+        return Transcript(confidence=0.5)
     candidates = [read(pieces) for pieces in lines]
     numbers = [candidate for candidate in candidates if candidate.spelling.text]
     if not numbers:
-        return Guess()
+        return Transcript()
     main = max(numbers, key=lambda line: line.weight * line.spelling.confidence * (1 if line.is_whole else 0.3))
     kept, doubts = [], []
     for line in candidates:
@@ -70,7 +65,7 @@ def read_view(view: View, network: Network, region: Box, searched: Box, digits_o
     if _runs_out(np.array([character.box for character in characters]), region, searched):
         doubts.append("the number runs out of its region")
     digits = [sign for sign in signs if sign.text.isdigit()]
-    return Guess(
+    return Transcript(
         "\n".join(spelling.text for spelling in kept),
         prod(spelling.confidence for spelling in kept),
         next(filter(None, doubts), None),
@@ -79,7 +74,7 @@ def read_view(view: View, network: Network, region: Box, searched: Box, digits_o
     )
 
 
-def _character(sign: Sign, view: View) -> Character:
+def _character(sign: Symbol, view: View) -> Character:
     left, top, right, bottom = view.on_page(sign.box).clip(0, 1).tolist()
     return Character(sign.text, sign.chance, (left, top, right, bottom))
 

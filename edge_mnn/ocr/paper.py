@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from edge_mnn.nn.ink import CHANNELS, MULTIPLE
 from edge_mnn.nn.network import Floats
+from edge_mnn.nn.segmenter import CHANNELS, MULTIPLE
 from edge_mnn.ocr.morphology import maximum_filter, minimum_filter
 
 Grey = NDArray[np.uint8]

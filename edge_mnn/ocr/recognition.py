@@ -5,10 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
-from edge_mnn.nn.layers import softmax
-from edge_mnn.nn.line import CHARACTERS, MARKS, STEP, shipped_line_network
+from edge_mnn.nn.layers import Layer, softmax
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
-from edge_mnn.ocr.digits import NOBODY, as_inputs, extent, share_out
+from edge_mnn.nn.recogniser import CHARACTERS, MARKS, STEP
+from edge_mnn.ocr.digits import NOBODY, as_inputs, assign_pixels, extent
 from edge_mnn.ocr.segmentation import SURE
 from edge_mnn.ocr.strips import BAND, FINE, Strip
 
@@ -20,7 +20,7 @@ TINY = 1e-7  # about the least that float32 can tell from 0 or 1
 
 
 @dataclass
-class Sign:
+class Symbol:
     """A digit, `.`, `-`, SCRAWL_SIGN or PRINT_SIGN. Lengths along the line are in heights of the writing."""
 
     text: str
@@ -34,18 +34,18 @@ class Sign:
 
 @dataclass(frozen=True)
 class Line:
-    signs: list[Sign]  # from left to right
+    signs: list[Symbol]  # from left to right
     character_clarity: Floats  # (frames,): their product is the chance that no character was missed or made up
     mark_clarity: Floats  # (frames,): the same for marks
     stray_ink: float  # that belongs to no sign, in squares of the writing's height
 
 
-def read_line(strip: Strip, network: Network) -> Line:
-    logits = shipped_line_network()(strip.inputs()[None])[0, 0]
-    middles, opinions, character_clarity = spot(softmax(logits[:, CHARACTERS]))
-    mark_middles, mark_opinions, mark_clarity = spot(softmax(logits[:, MARKS]))
+def read_line(strip: Strip, recogniser: Layer, network: Network) -> Line:
+    logits = recogniser(strip.inputs()[None])[0, 0]
+    middles, opinions, character_clarity = find_peaks(softmax(logits[:, CHARACTERS]))
+    mark_middles, mark_opinions, mark_clarity = find_peaks(softmax(logits[:, MARKS]))
     mark_clarity = np.minimum(mark_clarity + UNSEEN_POINT, 1)
-    owners = share_out(strip.ink, middles, mark_middles)
+    owners = assign_pixels(strip.ink, middles, mark_middles)
 
     signs = []
     for index, middle in enumerate(middles + mark_middles):
@@ -58,7 +58,7 @@ def read_line(strip: Strip, network: Network) -> Line:
         corners = strip.to_picture @ [[columns.start, columns.stop] * 2, [rows.start] * 2 + [rows.stop] * 2, [1] * 4]
         box = np.concatenate([corners.min(axis=1), corners.max(axis=1)])
         inputs = as_inputs(strip.ink[rows, columns] * own[rows, columns]) if index < len(middles) else None
-        signs.append(Sign("", 0.0, middle / BAND, columns.start / BAND, columns.stop / BAND, box, inputs))
+        signs.append(Symbol("", 0.0, middle / BAND, columns.start / BAND, columns.stop / BAND, box, inputs))
     if middles:
         _name_characters(signs[: len(middles)], opinions, network)
     for sign, opinion in zip(signs[len(middles) :], mark_opinions, strict=True):
@@ -67,7 +67,7 @@ def read_line(strip: Strip, network: Network) -> Line:
     return Line(sorted(signs, key=lambda sign: sign.middle), character_clarity, mark_clarity, stray_ink)
 
 
-def spot(chances: Floats) -> tuple[list[float], Floats, Floats]:
+def find_peaks(chances: Floats) -> tuple[list[float], Floats, Floats]:
     """Find things in each frame's chances (frames, classes + 1), of which the last is "nothing here".
 
     Gives each thing's x in the strip, its chances (things, classes), and how clear each frame is (frames,).
@@ -90,7 +90,7 @@ def spot(chances: Floats) -> tuple[list[float], Floats, Floats]:
     return middles, opinions / opinions.sum(axis=1, keepdims=True), clarity
 
 
-def weigh(scores: Floats, opinions: Floats, calibration: Calibration) -> Floats:
+def combine_scores(scores: Floats, opinions: Floats, calibration: Calibration) -> Floats:
     """The chances (N, 11) of the digits and of "no digit", from a network's scores and the line network's opinions.
 
     Scores are (10, N), as `query` gives them; opinions are (N, 11).
@@ -106,20 +106,20 @@ def digit_opinions(opinions: Floats) -> Floats:
     return np.column_stack([opinions[:, :NOT_A_DIGIT], opinions[:, NOT_A_DIGIT:].sum(axis=1)])
 
 
-def _name_characters(signs: list[Sign], opinions: Floats, network: Network) -> None:
+def _name_characters(signs: list[Symbol], opinions: Floats, network: Network) -> None:
     merged = digit_opinions(opinions)
     # Among digits, an odd shape is more often a digit than a letter. Its low chance still makes the number unsure.
     letter_from = 0.97 if merged[:, NOT_A_DIGIT].mean() < 0.55 else 0.7
-    weighed = weigh(network.query(np.array([sign.inputs for sign in signs])), merged, network.calibration)
+    weighed = combine_scores(network.query(np.array([sign.inputs for sign in signs])), merged, network.calibration)
     for sign, chances, opinion, (scrawl, printed) in zip(
         signs, weighed, merged, opinions[:, NOT_A_DIGIT:], strict=True
     ):
         digit = int(chances[:NOT_A_DIGIT].argmax())
         # A network that has never seen a letter is sure of a digit everywhere, so its word has a limit.
-        overruled = printed > 0.9 or (opinion[NOT_A_DIGIT] > 0.995 and not network.calibration.line_vote)
+        overruled = printed > 0.9 or (opinion[NOT_A_DIGIT] > 0.995 and not network.rejects_non_digits)
         if opinion[NOT_A_DIGIT] > letter_from and (overruled or chances[digit] < 0.5):
             sign.text, sign.chance = PRINT_SIGN if printed > scrawl else SCRAWL_SIGN, float(opinion[NOT_A_DIGIT])
         else:
             # Where the line network has no vote, it still has a veto: it knows letters, and how digits touch.
-            veto = 1.0 if network.calibration.line_vote else float(opinion[digit])
+            veto = 1.0 if network.rejects_non_digits else float(opinion[digit])
             sign.text, sign.chance = str(digit), min(float(chances[digit]), veto)

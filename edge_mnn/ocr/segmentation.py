@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.nn.ink import shipped_segmenter
 from edge_mnn.nn.layers import Layer, sigmoid
 from edge_mnn.nn.network import Floats
 from edge_mnn.ocr.morphology import Indices, label_pieces
@@ -37,10 +36,10 @@ class Ink:
         return float(heights[order[np.searchsorted(below, 0.5 * below[-1])]])
 
 
-def find_ink(grey: Grey, segmenter: Layer | None = None) -> Ink:
+def find_ink(grey: Grey, segmenter: Layer) -> Ink:
     """For dark ink on light paper, at a size where the writing is 20 to 200 pixels tall."""
     inputs, darkness = features(grey)
-    odds = _segment(segmenter or shipped_segmenter(), inputs)[: grey.shape[0], : grey.shape[1]]
+    odds = _segment(segmenter, inputs)[: grey.shape[0], : grey.shape[1]]
     chance = sigmoid(odds)
     traced = chance > TRACE
     labels, boxes = label_pieces(traced)

@@ -1,16 +1,16 @@
-"""From a guess and a field's rules to a status. The rules can only demote: they never change what was read."""
+"""From a transcript and a field's rules to a status. The rules can only demote: they never change what was read."""
 
-from edge_mnn.ocr.numbers import MIN_CONFIDENCE, Guess
+from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
 from edge_mnn.records import Field, Status
 
 
-def judge(guess: Guess, field: Field) -> tuple[Status, str | None]:
-    """The status of a guess, and the reason if it is `unsure`."""
-    if not guess.text:
+def judge(transcript: Transcript, field: Field) -> tuple[Status, str | None]:
+    """The status of a transcript, and the reason if it is `unsure`."""
+    if not transcript.text:
         return Status.EMPTY, None
-    reason = broken_rule(guess.text, field) or guess.doubt
+    reason = broken_rule(transcript.text, field) or transcript.doubt
     bar = MIN_CONFIDENCE if field.min_confidence is None else field.min_confidence
-    if reason is None and not guess.confidence >= bar:
+    if reason is None and not transcript.confidence >= bar:
         reason = f"confidence is below {bar:g}"
     return Status.UNSURE if reason else Status.OK, reason
 

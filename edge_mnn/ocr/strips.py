@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from edge_mnn.nn.line import HEIGHT, MULTIPLE
 from edge_mnn.nn.network import Floats
+from edge_mnn.nn.recogniser import HEIGHT, MULTIPLE
 from edge_mnn.ocr.morphology import Indices, maximum_filter
 from edge_mnn.ocr.segmentation import Ink
 

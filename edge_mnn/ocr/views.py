@@ -1,5 +1,6 @@
 """Look at a page twice: coarsely, to find the writing, and then closely, if the writing is small."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from edge_mnn.imaging.page import Page
 from edge_mnn.nn.network import Floats
 from edge_mnn.ocr.lines import MAJOR
 from edge_mnn.ocr.paper import Grey
-from edge_mnn.ocr.segmentation import Ink, find_ink
+from edge_mnn.ocr.segmentation import Ink
 from edge_mnn.records import Box
 
 OVERVIEW_PIXELS = 18_000
@@ -37,6 +38,7 @@ class Viewer:
 
     page: Page
     box: Box
+    segment: Callable[[Grey], Ink]
 
     @cached_property
     def overview(self) -> Grey:
@@ -88,4 +90,4 @@ class Viewer:
 
     def _look(self, box: Box, scale: float, light_ink: bool, grey: Grey | None = None) -> View:
         grey = self._grey(box, scale) if grey is None else grey
-        return View(box, find_ink(255 - grey if light_ink else grey))
+        return View(box, self.segment(255 - grey if light_ink else grey))

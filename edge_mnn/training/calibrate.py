@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from edge_mnn.datasets.drawn import draw_digits, draw_non_digits
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
-from edge_mnn.ocr.recognition import weigh
+from edge_mnn.ocr.recognition import combine_scores
 
 DRAWN_DIGITS, DRAWN_OTHERS = 600, 60
 MOST_GIVEN = 1500
@@ -16,7 +16,7 @@ def calibrate(network: Network, inputs: ArrayLike | None = None, labels: ArrayLi
 
     A network that shares its decisions with the line network keeps the calibration that the two were given together.
     """
-    if network.calibration.line_vote:
+    if network.rejects_non_digits:
         return
     rng = np.random.default_rng(2024)
     digits, answers = draw_digits(DRAWN_DIGITS, rng)
@@ -32,7 +32,7 @@ def best_calibration(scores: Floats, labels: np.ndarray, opinions: Floats | None
     voiced = np.ones((len(labels), NOT_A_DIGIT + 1)) if opinions is None else opinions
 
     def surprise(values: Floats) -> float:
-        chances = weigh(scores, voiced, Calibration(*values))
+        chances = combine_scores(scores, voiced, Calibration(*values))
         return -float(np.log(chances[np.arange(len(labels)), labels] + 1e-4).mean())
 
     # A pattern search: there are three numbers at most, and scipy.optimize would cost 25 MB to import.

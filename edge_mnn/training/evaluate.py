@@ -16,9 +16,9 @@ from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.folders import NO_NUMBER, LabelledPicture
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Network
 from edge_mnn.ocr.batch import read_files
-from edge_mnn.ocr.numbers import Guess
-from edge_mnn.ocr.recognition import weigh
+from edge_mnn.ocr.recognition import combine_scores
 from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import Field, Form, Reading, Status
 
 CLASSES = [*"0123456789", NO_NUMBER]
@@ -120,15 +120,15 @@ def digit_outcomes(digits: Digits, name: str, network: Network, field: Field) ->
     scores = digits.scores(network)
     # There is no line to ask for a second opinion, so the network's own stands in for it.
     opinions = np.vstack([scores, 1 - scores.max(axis=0)]).T
-    chances = weigh(scores, opinions, network.calibration)
+    chances = combine_scores(scores, opinions, network.calibration)
     for index, (label, answer) in enumerate(zip(digits.labels.tolist(), scores.argmax(axis=0).tolist(), strict=True)):
         no_digit = label == NOT_A_DIGIT
         text = "" if no_digit and scores[answer, index] < 0.5 else str(answer)
-        guess = Guess(text, round(float(chances[index, answer]), 5))
-        status, reason = judge(guess, field)
+        transcript = Transcript(text, round(float(chances[index, answer]), 5))
+        status, reason = judge(transcript, field)
         pixels = digits.pixels[index].reshape(SIDE, SIDE)
         yield Outcome(
-            f"{name}#{index + 1}", "" if no_digit else str(label), text, status, guess.confidence, reason, pixels
+            f"{name}#{index + 1}", "" if no_digit else str(label), text, status, transcript.confidence, reason, pixels
         )
 
 

@@ -9,9 +9,9 @@ from edge_mnn.datasets.digits import PIXELS, Digits
 from edge_mnn.datasets.folders import labelled_pictures
 from edge_mnn.datasets.mnist import Part
 from edge_mnn.imaging.pages import Page, open_page
-from edge_mnn.nn.network import NOT_A_DIGIT, Network
-from edge_mnn.ocr.files import guess_field
-from edge_mnn.ocr.numbers import Guess, digit_inputs
+from edge_mnn.nn.network import NOT_A_DIGIT
+from edge_mnn.ocr.engine import Engine
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import WHOLE_PAGE, Field
 
 NO_DIGITS = Digits.from_inputs(np.empty((0, PIXELS)), [])
@@ -43,18 +43,18 @@ def folder_examples(folder: Path, part: Part = "train") -> list[Example]:
     return [Example(str(picture.path), picture.path, picture.text) for picture in labelled_pictures(folder, part)]
 
 
-def cut_digits(example: Example, page: Page, network: Network, guess: Guess | None = None) -> Digits:
+def cut_digits(example: Example, page: Page, engine: Engine, transcript: Transcript | None = None) -> Digits:
     """The example's digits as the reader cuts them out, with their true labels; none if the two do not line up."""
     labels = example.labels
-    if guess is None and len(labels) != 1:
-        guess = guess_field(page, network, example.field)
-    if guess is not None and not labels:
-        return Digits.from_inputs(guess.inputs, [NOT_A_DIGIT] * len(guess.inputs))
-    if guess is not None and len(guess.inputs) == len(labels):
+    if transcript is None and len(labels) != 1:
+        (transcript,) = engine.read_fields([(page, example.field)])
+    if transcript is not None and not labels:
+        return Digits.from_inputs(transcript.inputs, [NOT_A_DIGIT] * len(transcript.inputs))
+    if transcript is not None and len(transcript.inputs) == len(labels):
         # A long number that is mostly misread was more likely cut in the wrong places.
-        misread = np.not_equal(digits_of(guess.text), labels).sum()
-        return Digits.from_inputs(guess.inputs, labels) if misread <= max(2, len(labels) / 2) else NO_DIGITS
+        misread = np.not_equal(digits_of(transcript.text), labels).sum()
+        return Digits.from_inputs(transcript.inputs, labels) if misread <= max(2, len(labels) / 2) else NO_DIGITS
     is_one_character = len(example.text) <= 1 and example.field.region == WHOLE_PAGE
-    if is_one_character and (inputs := digit_inputs(page)) is not None:
+    if is_one_character and (inputs := engine.digit_inputs(page)) is not None:
         return Digits.from_inputs(inputs, labels)
     return NO_DIGITS

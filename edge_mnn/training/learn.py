@@ -8,9 +8,9 @@ import numpy as np
 from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.drawn import draw_digits, draw_non_digits
 from edge_mnn.nn.network import NOT_A_DIGIT, Network
-from edge_mnn.ocr.files import guess_field
-from edge_mnn.ocr.numbers import Guess
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import EdgeMnnError, Field, PictureError, Status
 from edge_mnn.training.adapt import adapt, require_adaptable
 from edge_mnn.training.calibrate import best_calibration
@@ -34,8 +34,9 @@ class _Case:
 def learn(base: Network, examples: Sequence[Example], say: Callable[[str], object]) -> tuple[Network, Trial]:
     """A network that has learnt all the examples, and how it compares with `base`."""
     require_adaptable(base)
+    engine = Engine(base)
     say(f"Reading {len(examples):,} examples with {base.name}.")
-    cases, left_out = _cases(base, examples)
+    cases, left_out = _cases(engine, examples)
     say("Learning, and trying it on held-back examples.")
     rng = np.random.default_rng(SEED)
     drawn = Digits.join([Digits.from_inputs(*draw_digits(600, rng)), _letters(80, rng)])
@@ -56,27 +57,28 @@ def learn(base: Network, examples: Sequence[Example], say: Callable[[str], objec
     outcomes = []
     for case in trusted:
         strangers[case].calibration = network.calibration
-        outcomes.append(_outcome(case.example, guess_field(case.example.open(), strangers[case], case.example.field)))
+        (transcript,) = engine.with_model(strangers[case]).read_fields([(case.example.open(), case.example.field)])
+        outcomes.append(_outcome(case.example, transcript))
     held_back = Change(Tally.of(case.before for case in trusted), Tally.of(outcomes))
     on_general, on_letters = (Change(_tally(base, digits), _tally(network, digits)) for digits in (general, letters))
     names = [case.example.name for case in doubted]
     return network, Trial(len(cases), left_out, names, held_back, on_general, on_letters)
 
 
-def _cases(base: Network, examples: Sequence[Example]) -> tuple[list[_Case], list[str]]:
+def _cases(engine: Engine, examples: Sequence[Example]) -> tuple[list[_Case], list[str]]:
     """The examples that can be opened, in an order that deals each label evenly to the folds; and the others."""
     cases: dict[bytes | int, _Case] = {}
     left_out = []
     for index, example in enumerate(examples):
         try:
             page = example.open()
-            guess = guess_field(page, base, example.field)
-            digits = cut_digits(example, page, base, guess)
+            (transcript,) = engine.read_fields([(page, example.field)])
+            digits = cut_digits(example, page, engine, transcript)
         except PictureError as error:
             left_out.append(f"{example.name}: {error}")
             continue
         # Of a picture that comes twice the later label counts; else it would also vouch for itself when held back.
-        cases[digits.pixels.tobytes() or index] = _Case(example, digits, _outcome(example, guess))
+        cases[digits.pixels.tobytes() or index] = _Case(example, digits, _outcome(example, transcript))
     usable = sum(len(case.digits) > 0 for case in cases.values())
     if usable < LEAST_EXAMPLES:
         cause = f" ({left_out[0]})" if left_out else ""
@@ -87,9 +89,9 @@ def _cases(base: Network, examples: Sequence[Example]) -> tuple[list[_Case], lis
     return sorted(cases.values(), key=lambda case: (len(case.digits) == 0, case.example.text)), left_out
 
 
-def _outcome(example: Example, guess: Guess) -> Outcome:
+def _outcome(example: Example, transcript: Transcript) -> Outcome:
     """Judged without the field's rules, which would hide the network's mistakes."""
-    return "".join(guess.text.split()) == "".join(example.text.split()), judge(guess, Field())[0] == Status.OK
+    return "".join(transcript.text.split()) == "".join(example.text.split()), judge(transcript, Field())[0] == Status.OK
 
 
 def _mislabelled(strangers: dict[_Case, Network], drawn: Digits) -> list[_Case]:
@@ -116,7 +118,7 @@ def _mislabelled(strangers: dict[_Case, Network], drawn: Digits) -> list[_Case]:
 
 def _calibrate(network: Network, unseen: Sequence[tuple[Digits, Network]]) -> None:
     """Calibrate on sets of digits, each scored by a network that did not learn from it."""
-    if not network.calibration.line_vote:  # else it was calibrated together with the line network, and stays so
+    if not network.rejects_non_digits:  # else it was calibrated together with the line network, and stays so
         scores = np.hstack([digits.scores(scorer) for digits, scorer in unseen if len(digits)])
         network.calibration = best_calibration(scores, np.concatenate([digits.labels for digits, _ in unseen]))
 

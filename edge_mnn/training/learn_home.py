@@ -25,7 +25,7 @@ MOST_CORRECTIONS = 5000  # the newest
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LearningResult:
     trial: Trial
     base: str
     model: str | None  # the new model, if it was put in use
@@ -36,7 +36,7 @@ class Lesson:
         return asdict(self.trial) | outcome
 
 
-def learn_and_use(home: Home, folders: Sequence[Path], say: Warn) -> Lesson:
+def learn_and_use(home: Home, folders: Sequence[Path], say: Warn) -> LearningResult:
     """With no folders, learn from the history's corrections."""
     base_path = model_path(home)
     base = load_model(base_path)
@@ -49,13 +49,13 @@ def learn_and_use(home: Home, folders: Sequence[Path], say: Warn) -> Lesson:
     if model_path(home) != base_path:
         objection = "another model was put in use meanwhile"
     if objection:
-        return Lesson(trial, base.name, None, f"The new model was not kept: {objection}.")
+        return LearningResult(trial, base.name, None, f"The new model was not kept: {objection}.")
     held_back = trial.held_back.after
     network.score = held_back.right / held_back.count
     source = names_of(folders) or "corrections"
     network.origin = f"{base.name}, adapted to {source}; scored on {held_back.count:,} held-back pictures"
     reason = place.keep(network)
-    return Lesson(trial, base.name, network.name, reason)
+    return LearningResult(trial, base.name, network.name, reason)
 
 
 def _labelled(folder: Path) -> list[Example]:

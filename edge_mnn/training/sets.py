@@ -10,7 +10,7 @@ from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.drawn import draw_digits
 from edge_mnn.datasets.folders import is_picture_folder
 from edge_mnn.datasets.mnist import Part, read_mnist
-from edge_mnn.nn.load import load_model
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.records import EdgeMnnError, PictureError
 from edge_mnn.training.examples import cut_digits, folder_examples
 
@@ -50,7 +50,7 @@ def names_of(paths: Sequence[Path]) -> str:
 
 
 def _from_pictures(folder: Path, part: Part, warn: Warn) -> Digits:
-    cutter, parts, uncut = load_model(), [], []
+    cutter, parts, uncut = Engine.load(), [], []
     for example in folder_examples(folder, part):
         try:
             digits = cut_digits(example, example.open(), cutter)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats
-from edge_mnn.ocr.numbers import MIN_CONFIDENCE
-from edge_mnn.ocr.recognition import weigh
+from edge_mnn.ocr.recognition import combine_scores
+from edge_mnn.ocr.transcript import MIN_CONFIDENCE
 
 FORGOTTEN = 0.01  # the share of the general digits that may be lost
 
@@ -30,7 +30,7 @@ class Tally:
     @classmethod
     def of_scores(cls, scores: Floats, labels: np.ndarray, calibration: Calibration) -> Self:
         """For single characters' scores (10, N). What is no digit is right when it is not `ok`."""
-        chances = weigh(scores, np.ones((len(labels), NOT_A_DIGIT + 1)), calibration)[:, :NOT_A_DIGIT]
+        chances = combine_scores(scores, np.ones((len(labels), NOT_A_DIGIT + 1)), calibration)[:, :NOT_A_DIGIT]
         ok = chances.max(axis=1) >= MIN_CONFIDENCE
         return cls.of(zip(np.where(labels == NOT_A_DIGIT, ~ok, scores.argmax(axis=0) == labels), ok, strict=True))
 

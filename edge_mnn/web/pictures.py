@@ -11,10 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.imaging.pages import Page, open_page, open_pages
-from edge_mnn.nn.load import load_model
-from edge_mnn.nn.network import Network
-from edge_mnn.ocr.files import guess_field, read_page
+from edge_mnn.imaging.pages import Page, open_page
+from edge_mnn.ocr.engine import Engine
+from edge_mnn.ocr.files import read_pages
 from edge_mnn.records import Box, EdgeMnnError, Form
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_if_any, load_form
@@ -26,14 +25,14 @@ from edge_mnn.web.drawing import close_up, input_strip, whole_page
 
 MOST_TRIED = 30  # readings that one upload shows
 
-_load: Callable[[Path], Network] = lru_cache(1)(load_model)  # a model's file never changes: its name has its hash
+_load: Callable[[Path], Engine] = lru_cache(1)(Engine.load)  # a model's file never changes: its name has its hash
 
 
 @lru_cache(16)  # a browser asks for the two pictures of a reading one after the other
 def draw_reading(home: Home, id: int) -> dict[str, str]:
     """A reading's close-up, and its inputs. Those are not stored, so the field is read again."""
     entry, page = _opened(home, id)
-    inputs = guess_field(page, _network_of(home, entry), entry.field_in(form_if_any(home, entry.form))).inputs
+    inputs = _engine_of(home, entry).read_fields([(page, entry.field_in(form_if_any(home, entry.form)))])[0].inputs
     return {"close": close_up(page, entry.region, _boxes(entry.characters)), "inputs": input_strip(inputs)}
 
 
@@ -56,12 +55,12 @@ def try_file(home: Home, path: str, source: str, form: str | None) -> dict[str, 
 JOBS: dict[str, Callable[..., Any]] = {job.__name__: job for job in (draw_reading, draw_page, draw_file, try_file)}
 
 
-def _tried(path: str, source: str, network: Network, form: Form) -> Iterator[dict[str, Any]]:
-    for page in open_pages(path, form.every, form.rotate):
-        for field, reading in zip(form.fields, read_page(page, source, network, form), strict=True):
-            shown = reading.as_dict()
-            shown["close"] = close_up(page, field.region, _boxes(shown["characters"]))
-            shown["inputs"] = input_strip(guess_field(page, network, field).inputs)
+def _tried(path: str, source: str, engine: Engine, form: Form) -> Iterator[dict[str, Any]]:
+    for results in read_pages(path, source, engine, form):
+        for result in results:
+            shown = result.reading.as_dict()
+            shown["close"] = close_up(result.page, result.field.region, _boxes(shown["characters"]))
+            shown["inputs"] = input_strip(result.transcript.inputs)
             yield shown
 
 
@@ -71,7 +70,7 @@ def _opened(home: Home, id: int, rotate: int | None = None) -> tuple[Entry, Page
     return entry, open_page(entry.picture or "", entry.page, entry.rotate if rotate is None else rotate)
 
 
-def _network_of(home: Home, entry: Entry) -> Network:
+def _engine_of(home: Home, entry: Entry) -> Engine:
     """The model that made the reading, or if that is gone, the one in use."""
     with suppress(EdgeMnnError):
         return _load(model_path(home, entry.model))

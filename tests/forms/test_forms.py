@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from edge_mnn.ocr.numbers import Guess
 from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import EdgeMnnError, Field, Form
 from edge_mnn.store.forms import AllowedTable, FieldTable, FormTable, form_names, load_form, save_region
 from tests.support.pictures import written
@@ -171,16 +171,16 @@ def test_saving_a_region_creates_a_form_but_refuses_bad_names_and_boxes(home):
 )
 def test_a_broken_rule_makes_a_sure_reading_unsure(rules, obeys, breaks, reason):
     field = Field(**rules)
-    assert judge(Guess(obeys, 1.0), field) == ("ok", None)
-    status, said = judge(Guess(breaks, 1.0), field)
+    assert judge(Transcript(obeys, 1.0), field) == ("ok", None)
+    status, said = judge(Transcript(breaks, 1.0), field)
     assert status == "unsure" and reason in said
 
 
 def test_obeying_the_rules_never_makes_a_doubtful_reading_ok():
     field = Field(length=(1, 1), allowed=frozenset("7"))
-    assert judge(Guess("7", 0.3), field)[0] == judge(Guess("7", 1.0, "a letter"), field)[0] == "unsure"
-    assert judge(Guess("7", 0.9985), Field(min_confidence=0.999)) == ("unsure", "confidence is below 0.999")
-    assert judge(Guess(""), field) == ("empty", None)
+    assert judge(Transcript("7", 0.3), field)[0] == judge(Transcript("7", 1.0, "a letter"), field)[0] == "unsure"
+    assert judge(Transcript("7", 0.9985), Field(min_confidence=0.999)) == ("unsure", "confidence is below 0.999")
+    assert judge(Transcript(""), field) == ("empty", None)
 
 
 def test_a_number_is_never_cut_padded_or_bent_to_fit(run, tmp_path):

@@ -3,9 +3,9 @@ import pytest
 from scipy import signal
 
 from edge_mnn.nn.conv import ConvNetwork
-from edge_mnn.nn.ink import new_segmenter
 from edge_mnn.nn.layers import Chain, Conv, GlobalMax, PixelShuffle, Residual
-from edge_mnn.nn.line import new_line_network
+from edge_mnn.nn.recogniser import new_recogniser
+from edge_mnn.nn.segmenter import new_segmenter
 from edge_mnn.training.fit import cross_entropy, fit
 from edge_mnn.training.shipped.ink import ink_loss
 from edge_mnn.training.shipped.line import frame_loss
@@ -64,7 +64,7 @@ def test_gradients_match_finite_differences(name):
     ("build", "shape"),
     [
         (new_segmenter, (2, 16, 24, 3)),
-        (new_line_network, (2, 32, 12, 2)),
+        (new_recogniser, (2, 32, 12, 2)),
         (lambda: ConvNetwork((3, 4, 5, 6)).layers, (2, 28, 28, 1)),
     ],
 )

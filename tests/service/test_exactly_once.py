@@ -4,9 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import inbox as inbox_checks
-
 from edge_mnn.store.inbox import claim_name
+from tests.checks import inbox as inbox_checks
 from tests.support.service import picture, wait_for
 
 

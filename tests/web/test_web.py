@@ -29,7 +29,7 @@ from edge_mnn.store.forms import load_form
 from edge_mnn.store.history import History
 from edge_mnn.store.models import find_model, new_model_path, use_model
 from edge_mnn.store.settings import WebSettings
-from edge_mnn.training.learn_home import Lesson
+from edge_mnn.training.learn_home import LearningResult
 from edge_mnn.training.trial import Change, Tally, Trial
 from edge_mnn.web import learner, painter
 from edge_mnn.web.app import create_app
@@ -318,7 +318,9 @@ def test_models_can_be_rolled_back_and_put_in_use(client, home):
 
 def test_learning_shows_before_and_after(app, client, monkeypatch):
     changes = [Change(Tally(count, count - 9, 0, 2), Tally(count, count - 1, 0, 0)) for count in (50, 400, 120)]
-    lesson = Lesson(Trial(50, [], ["reading 7"], *changes), "default-1", "learned-2", "learned-2 is now in use.")
+    lesson = LearningResult(
+        Trial(50, [], ["reading 7"], *changes), "default-1", "learned-2", "learned-2 is now in use."
+    )
     monkeypatch.setattr(learner, "COMMAND", [sys.executable, "-c", f"print({json.dumps(lesson.as_dict())!r})"])
     client.post("/learn")
     wait_for(lambda: not app.extensions["site"].learner.running)

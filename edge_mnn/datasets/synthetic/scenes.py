@@ -14,8 +14,8 @@ from edge_mnn.datasets.synthetic.glyphs import Glyph
 from edge_mnn.datasets.synthetic.paper import clouds, spread
 from edge_mnn.datasets.synthetic.pen import FINEST, Shape, draw
 from edge_mnn.datasets.synthetic.writing import Writing, handwrite, make_up_text, typeset
-from edge_mnn.nn.line import POINT, SCRAWL
 from edge_mnn.nn.network import Floats
+from edge_mnn.nn.recogniser import POINT, SCRAWL
 from edge_mnn.ocr.paper import Grey
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge_mnn.datasets.strokes import pen_path
 from edge_mnn.datasets.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Font
 from edge_mnn.datasets.synthetic.glyphs import Glyph
-from edge_mnn.nn.line import DASH, POINT, PRINT, SCRAWL
+from edge_mnn.nn.recogniser import DASH, POINT, PRINT, SCRAWL
 
 MARK_SIGNS = ".,-=~'"
 LEVELS = 8  # at which neighbours are fitted against each other, from y = -0.3 to 1.3

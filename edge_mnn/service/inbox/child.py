@@ -19,9 +19,8 @@ sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
 
 from PIL import Image
 
-from edge_mnn.nn.load import load_model
-from edge_mnn.nn.network import Network
-from edge_mnn.ocr.files import read, read_pages
+from edge_mnn.ocr.engine import Engine
+from edge_mnn.ocr.files import read_file, read_pages
 from edge_mnn.records import CutOffError, EdgeMnnError, Field, Form
 from edge_mnn.service.children import join_parent
 from edge_mnn.service.journal import start_logging
@@ -33,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class Child:
-    network: Network
+    engine: Engine
 
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
@@ -54,20 +53,20 @@ class Child:
 
     def _load(self, path: str) -> None:
         try:
-            network = load_model(path)
-            _warm_up(network)
+            engine = Engine.load(path)
+            _warm_up(engine)
         except (EdgeMnnError, OSError) as error:
             self._send(refused=str(error))
             return
-        self.network = network
+        self.engine = engine
         self._fresh_bytes = _bytes_at_rest()
         self._send(loaded=True)
 
     def _read(self, path: str, source: str) -> None:
         fault, cut_off = None, False
         try:
-            for readings in read_pages(path, source, self.network, self._form):
-                self._send(page=[reading.as_dict() for reading in readings])
+            for results in read_pages(path, source, self.engine, self._form):
+                self._send(page=[result.reading.as_dict() for result in results])
         except EdgeMnnError as error:
             fault, cut_off = str(error), isinstance(error, CutOffError)
         except ConnectionError:
@@ -89,12 +88,12 @@ def _field(values: dict[str, Any]) -> Field:
     return Field(**values | {name: kind(values[name]) for name, kind in kinds.items() if values[name] is not None})
 
 
-def _warm_up(network: Network) -> None:
+def _warm_up(engine: Engine) -> None:
     """Read a stroke, so that the first real picture does not wait for imports."""
     picture, file = Image.new("L", (48, 48), 255), io.BytesIO()
     picture.paste(0, (22, 10, 25, 40))  # ImageDraw would load the font libraries
     picture.save(file, "PNG")
-    read(file.getvalue(), network)
+    list(read_file(file.getvalue(), engine, Form()))
 
 
 def _bytes_at_rest() -> int:

@@ -11,9 +11,9 @@ from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.scenes import Scene, make_scene
 from edge_mnn.nn.layers import Layer, softmax
-from edge_mnn.nn.line import CHARACTERS, CLASSES, HEIGHT, MARKS, NO_CHARACTER, NO_MARK, POINT, SCRAWL, STEP
 from edge_mnn.nn.network import NOT_A_DIGIT, Floats
-from edge_mnn.ocr.digits import as_inputs, extent, share_out
+from edge_mnn.nn.recogniser import CHARACTERS, CLASSES, HEIGHT, MARKS, NO_CHARACTER, NO_MARK, POINT, SCRAWL, STEP
+from edge_mnn.ocr.digits import as_inputs, assign_pixels, extent
 from edge_mnn.ocr.lines import find_lines
 from edge_mnn.ocr.segmentation import find_ink
 from edge_mnn.ocr.strips import BAND, FINE, Strip, straighten
@@ -71,7 +71,7 @@ def cut_digits(sample: Sample, strip: Strip) -> tuple[Digits, Floats]:
     """The sample's characters as the digit network will be shown them, and the x of each in the strip."""
     is_mark = sample.classes >= POINT
     middles = FINE * sample.middles[~is_mark]
-    owners = share_out(strip.ink, middles.tolist(), (FINE * sample.middles[is_mark]).tolist())
+    owners = assign_pixels(strip.ink, middles.tolist(), (FINE * sample.middles[is_mark]).tolist())
     inputs, labels, places = [], [], []
     for index, kind in enumerate(sample.classes[~is_mark]):
         own = owners == index
@@ -89,7 +89,7 @@ def merged_pair(sample: Sample, strip: Strip, rng: np.random.Generator) -> Digit
     close = close[(sample.classes[close] != POINT) & (sample.classes[close + 1] < POINT)]
     if len(close):
         first = rng.choice(close)
-        owners = share_out(strip.ink, middles.tolist(), [])
+        owners = assign_pixels(strip.ink, middles.tolist(), [])
         halves = owners == first, owners == first + 1
         if min(half.sum() for half in halves) > 60:
             own = halves[0] | halves[1]

@@ -15,11 +15,11 @@ from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.datasets.synthetic.sources import held_out_alphabet, training_alphabet
 from edge_mnn.nn.conv import ConvNetwork
 from edge_mnn.nn.files import write_weights
-from edge_mnn.nn.ink import load_segmenter, new_segmenter
 from edge_mnn.nn.layers import Chain, Residual, softmax
-from edge_mnn.nn.line import CHARACTERS, new_line_network
 from edge_mnn.nn.network import Arrays, Calibration, Floats
-from edge_mnn.ocr.recognition import digit_opinions, spot
+from edge_mnn.nn.recogniser import CHARACTERS, new_recogniser
+from edge_mnn.nn.segmenter import load_segmenter, new_segmenter
+from edge_mnn.ocr.recognition import digit_opinions, find_peaks
 from edge_mnn.ocr.strips import BAND
 from edge_mnn.training.calibrate import best_calibration
 from edge_mnn.training.fit import Batch, Loss, cross_entropy, fit
@@ -52,7 +52,7 @@ def train_readers(data: Path, folder: Path, effort: float) -> None:
     with ProcessPoolExecutor(1) as other_core:
         digit_arrays = other_core.submit(_train_digits, data, Digits.join([cut for _, cut in parts]), effort)
         rng = np.random.default_rng(2)
-        spotter = _started(new_line_network(), rng)
+        spotter = _started(new_recogniser(), rng)
         batches = line.replay([sample for samples, _ in parts for sample in samples], rng)
         _fit("line", spotter, batches, line.frame_loss, _scaled(LINE_STEPS, effort), rate=0.004, decay=0.05)
     write_weights(folder / "line.npz", {"kind": "line"}, _halved(spotter))
@@ -72,7 +72,7 @@ def joint_calibration(data: Path, segmenter: Chain, spotter: Chain, network: Con
     opinions: list[Floats] = []
     for _ in range(_scaled(CALIBRATION_LINES, effort)):
         sample, strip = line.make_sample(rng, alphabet, segmenter)
-        middles, spotted, _ = spot(softmax(spotter(strip.inputs()[None])[0, 0, :, CHARACTERS]))
+        middles, spotted, _ = find_peaks(softmax(spotter(strip.inputs()[None])[0, 0, :, CHARACTERS]))
         cut, places = line.cut_digits(sample, strip)
         for middle, opinion in zip(middles, digit_opinions(spotted), strict=True):
             if len(near := np.flatnonzero(np.abs(places - middle) < 0.15 * BAND)):

@@ -1,11 +1,9 @@
 """The ink segmenter: a small U-Net that tells writing from ruling, shadows, edges and show-through."""
 
-from functools import cache
 from pathlib import Path
 
 from edge_mnn.nn.files import read_weights
-from edge_mnn.nn.header import SHIPPED
-from edge_mnn.nn.layers import Chain, Conv, GlobalMax, Mean, PixelShuffle, Residual, keep_freed_memory
+from edge_mnn.nn.layers import Chain, Conv, GlobalMax, Mean, PixelShuffle, Residual
 
 CHANNELS = 3  # see ocr.paper.features
 MULTIPLE = 8  # of a picture's height and width
@@ -46,9 +44,3 @@ def load_segmenter(folder: Path) -> Chain:
     segmenter = new_segmenter()
     segmenter.load(read_weights(folder / "ink.npz")[1])
     return segmenter
-
-
-@cache
-def shipped_segmenter() -> Chain:
-    keep_freed_memory(4)
-    return load_segmenter(SHIPPED)

@@ -1,9 +1,8 @@
 """The line network: slides along a straightened line of writing and says where each character stands."""
 
-from functools import cache
+from pathlib import Path
 
 from edge_mnn.nn.files import read_weights
-from edge_mnn.nn.header import SHIPPED
 from edge_mnn.nn.layers import Chain, Conv, PixelShuffle, Residual
 
 HEIGHT = 32  # of a strip, in pixels
@@ -17,7 +16,7 @@ CHARACTERS, MARKS = slice(0, 13), slice(13, 16)
 CLASSES = 16
 
 
-def new_line_network() -> Chain:
+def new_recogniser() -> Chain:
     """Strips (N, 32, width, 2) of ink and darkness to logits (N, 1, width / 2, 16)."""
     return Chain(
         Conv(2, 24, (4, 4), stride=(2, 2), first=True),
@@ -32,8 +31,7 @@ def new_line_network() -> Chain:
     )
 
 
-@cache
-def shipped_line_network() -> Chain:
-    network = new_line_network()
-    network.load(read_weights(SHIPPED / "line.npz")[1])
+def load_recogniser(folder: Path) -> Chain:
+    network = new_recogniser()
+    network.load(read_weights(folder / "line.npz")[1])
     return network

@@ -108,7 +108,7 @@ def test_a_field_is_cut_from_its_own_page_and_region(tmp_path):
 
     def cut(text):
         example = Example("", tmp_path / "pile.pdf", text, page=3, rotate=180, field=field)
-        return cut_digits(example, example.open(), network)
+        return cut_digits(example, example.open(), Engine(network))
 
     assert cut("385").labels.tolist() == [3, 8, 5]
     assert cut("385").scores(network).argmax(axis=0).tolist() == [3, 0, 5]

@@ -2,7 +2,7 @@
 
 import errno
 
-_MENDS = {
+_HINTS = {
     errno.ENOENT: "check the path, and that its folder exists",
     errno.ENOTDIR: "check the path",
     errno.EISDIR: "name a file",
@@ -28,8 +28,8 @@ def confidence_text(confidence: float) -> str:
 
 
 def fault_text(error: Exception) -> str:
-    """An error as a line with its cause and, if it is one of the system's usual ones, its mend."""
+    """An error as a line with its cause and, if it is one of the system's usual ones, how to fix it."""
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
     cause = f"cannot use {error.filename}: {error.strerror}" if error.filename else error.strerror
-    return f"{cause}; {_MENDS[error.errno]}" if error.errno in _MENDS else cause
+    return f"{cause}; {_HINTS[error.errno]}" if error.errno in _HINTS else cause

@@ -58,7 +58,7 @@ def _require_width(file: File, rows: Rows, least: int) -> None:
     if width != least and not (rows.header and width > least):
         raise EdgeMnnError(
             f"{file}, line {rows.lines[0]} has {width} fields, where a label and 784 pixels make {least}: "
-            + ("add the missing label or pixel" if width == least - 1 else "mend or delete that line")
+            + ("add the missing label or pixel" if width == least - 1 else "fix or delete that line")
         )
 
 
@@ -66,7 +66,7 @@ def _require(file: File, rows: Rows, values: Floats, good: NDArray[np.bool_], wh
     if not good.all():
         row, column = np.argwhere(~good)[0]
         raise EdgeMnnError(
-            f"{file}, line {rows.lines[row]}: {what} is {values[row, column]:g}, not {rule}: mend or delete that line"
+            f"{file}, line {rows.lines[row]}: {what} is {values[row, column]:g}, not {rule}: fix or delete that line"
         )
 
 

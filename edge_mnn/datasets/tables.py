@@ -111,7 +111,7 @@ def _row(file: File, line: Line, separator: str | None, worded: set[int]) -> lis
     if None in numbers:
         field = numbers.index(None)
         raise EdgeMnnError(
-            f"{file}, line {line[0]}: field {field + 1} is {cells[field][:20]!r}, not a number: mend that line"
+            f"{file}, line {line[0]}: field {field + 1} is {cells[field][:20]!r}, not a number: fix that line"
         )
     return numbers
 

@@ -27,7 +27,7 @@ File = str | os.PathLike[str] | bytes  # a file's path, or its content
 def open_pages(file: File, every: int = 1, rotate: int = 0) -> Iterator[Page]:
     """The first of each `every` pages, upright, and then turned clockwise by `rotate` degrees.
 
-    Raises PictureError, here or in `Page.grey`, since a page is decoded only when it is looked at.
+    Raises PictureError, here or in `Page.grey`, since a page is decoded only when its pixels are asked for.
     """
     source = _open(file)
     yield from (pdf_pages if source.kind == Kind.PDF else raster_pages)(source, every, rotate // 90)

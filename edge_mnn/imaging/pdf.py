@@ -1,4 +1,4 @@
-"""The pages of a PDF, rendered by PDFium only where and as finely as they are looked at."""
+"""The pages of a PDF, rendered by PDFium only where and as finely as is asked for."""
 
 from collections.abc import Iterator
 from ctypes import c_uint
@@ -37,7 +37,7 @@ class PdfPage:
 
 
 def pdf_pages(source: PictureFile, every: int, turns: int) -> Iterator[Page]:
-    # PDFium mends a file that ends early, and would then silently give fewer pages, or blank ones.
+    # PDFium repairs a file that ends early, and would then silently give fewer pages, or blank ones.
     if not is_whole(source.file, source.kind):
         raise source.cut_off()
     document = _open(source)

@@ -138,7 +138,7 @@ def _layout(declared: list[int | str | None]) -> tuple[int | None, list[int], in
 def _ten_scores(answers: list[Any], count: int) -> Floats:
     """The first output that has ten numbers for each picture, as (count, 10)."""
     for answer in answers:
-        if isinstance(answer, list) and answer and isinstance(answer[0], dict):  # scikit-learn's {class: chance}
+        if isinstance(answer, list) and answer and isinstance(answer[0], dict):  # scikit-learn's {class: probability}
             answer = np.array([[row[key] for key in sorted(row)] for row in answer])
         if isinstance(answer, np.ndarray) and answer.dtype.kind == "f" and answer.size == 10 * count:
             return answer.reshape(count, 10).astype(np.float64)

@@ -69,8 +69,8 @@ def misfit(matrices: Sequence[Matrix]) -> EdgeMnnError:
     sizes = [m.values.size // PIXELS for m in matrices if m.values.size and m.values.size % PIXELS == 0]
     hidden = max(sizes) if sizes else "H"
     is_twice = len(matrices) == 2 and np.array_equal(matrices[0].values, matrices[1].values)
-    mend = "the same matrix was saved twice, so save the other" if is_twice else "give both, from one trained network"
-    return EdgeMnnError(f"found {found or 'no weights'}, but wanted wih {hidden}x784 and who 10x{hidden}: {mend}")
+    hint = "the same matrix was saved twice, so save the other" if is_twice else "give both, from one trained network"
+    return EdgeMnnError(f"found {found or 'no weights'}, but wanted wih {hidden}x784 and who 10x{hidden}: {hint}")
 
 
 def _networks(matrices: Sequence[Matrix]) -> Iterator[tuple[NeuralNetwork, Matrix, Matrix]]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-HERE = Path(__file__).parent
+CHECKOUT = Path(__file__).parents[1]
 OURS = [sys.executable, "-m", "edge_mnn"]
 PEER_PACKAGES = ["rapidocr", "onnxruntime", "opencv-python-headless", "pypdfium2", "scipy", "torch==2.13.0"]
 
@@ -50,7 +50,7 @@ class Bench:
 
     @cached_property
     def peers_python(self) -> Path:
-        venv = Path(os.environ.get("EDGE_MNN_PEERS", HERE.parent / ".venv-peers"))
+        venv = Path(os.environ.get("EDGE_MNN_PEERS", CHECKOUT / ".venv-peers"))
         python, ready = venv / "bin/python", venv / "installed.txt"
         if not ready.exists() or ready.read_text().split() != PEER_PACKAGES:
             click.echo(f"Installing the peers in {venv}", err=True)
@@ -77,13 +77,13 @@ class Bench:
     def timed(self, reader: str, paths: Iterable[Path], rounds: int = 1) -> tuple[list[dict[str, Any]], Run]:
         """Each file's `text` and `ms` by one of timed.py's readers, and the run as a whole."""
         python = sys.executable if reader in ("edge_mnn", "pillow") else self.peers_python
-        run = self.run(python, HERE / "timed.py", reader, self.data, rounds, *paths)
+        run = self.run(python, "-m", "benchmarks.timed", reader, self.data, rounds, *paths)
         return [json.loads(line) for line in run.output.splitlines()], run
 
     def made(self, name: str) -> Path:
         """One of inputs.py's files or folders."""
         if not (self.scratch / name).exists():
-            self.run(sys.executable, HERE / "inputs.py", self.data, self.scratch / name)
+            self.run(sys.executable, "-m", "benchmarks.inputs", self.data, self.scratch / name)
         return self.scratch / name
 
     def pictures(self, name: str, count: int) -> list[Path]:

@@ -1,4 +1,4 @@
-"""inputs.py DATA TARGET: make one of the benchmark's large inputs. The target's name says which."""
+"""Given DATA TARGET, make one of the benchmark's large inputs. The target's name says which."""
 
 import shutil
 import sys

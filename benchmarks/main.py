@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from benchmarks import peer_rows, service_rows
-from benchmarks.bench import HERE, Bench, Result
+from benchmarks.bench import CHECKOUT, Bench, Result
 
 ROWS = {row.__name__: row for row in peer_rows.ROWS + service_rows.ROWS}
 HELP = """Time edge_mnn and its peers on the same pictures, one thread each, and print a table against the targets.
@@ -37,7 +37,7 @@ def main(data: Path, rows: tuple[str, ...]) -> None:
     broken = False
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT"], "1"))
-        os.environ.update(EDGE_MNN_HOME=f"{scratch}/home", PYTHONPATH=str(HERE.parent))
+        os.environ.update(EDGE_MNN_HOME=f"{scratch}/home", PYTHONPATH=str(CHECKOUT))
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package starts from compiled files
         bench = Bench(data, Path(scratch), cores)
         for name in rows or ROWS:

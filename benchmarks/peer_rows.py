@@ -9,7 +9,7 @@ from statistics import mean, median
 
 import click
 
-from benchmarks.bench import HERE, OURS, Bench, Result, as_fast, at_most
+from benchmarks.bench import OURS, Bench, Result, as_fast, at_most
 
 PICTURES = 60  # of each set; PP-OCR's detection takes about a second for each, and gets fewer
 READERS = ["edge_mnn", "ppocr", "opencv", "tesseract", "book"]
@@ -126,7 +126,7 @@ def training(bench: Bench) -> Iterator[Result]:
     """Training to 99% on MNIST, against PyTorch with the same network and recipe."""
     results = []
     for python, trainer in (sys.executable, "edge_mnn"), (bench.peers_python, "pytorch"):
-        run = bench.run(python, HERE / "training.py", trainer, bench.data / "mnist")
+        run = bench.run(python, "-m", "benchmarks.training", trainer, bench.data / "mnist")
         results.append(json.loads(run.output))
         figures = "{seconds:6.1f} s, of which {loop_seconds:.1f} in the loop{accuracy:8.2%} right".format(**results[-1])
         click.echo(f"  {trainer:<13}{figures}{run.megabytes:6.0f} MB")

@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from http.cookiejar import CookieJar
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
-import camera as camera_check
 import click
 
 from benchmarks.bench import OURS, Bench, Result, at_most
@@ -17,6 +16,7 @@ from edge_mnn.store.access import page_link
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import WebSettings
+from tests.checks import camera as camera_check
 from tests.checks import inbox
 from tests.support import usage
 

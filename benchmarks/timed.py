@@ -1,4 +1,4 @@
-"""timed.py READER DATA ROUNDS FILE...: one JSON line a file, with its text and the least processor time it took."""
+"""Given READER DATA ROUNDS FILE..., print one JSON line a file, with its text and the least processor time it took."""
 
 import json
 import resource

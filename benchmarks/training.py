@@ -1,7 +1,7 @@
 """Train the conv network to 99% on MNIST, with edge_mnn or with PyTorch, and print one line of JSON.
 
-    python training.py edge_mnn MNIST_FOLDER
-    python training.py pytorch MNIST_FOLDER     in the peers' venv, with the checkout on PYTHONPATH
+    python -m benchmarks.training edge_mnn MNIST_FOLDER
+    python -m benchmarks.training pytorch MNIST_FOLDER     in the peers' venv
 
 Both get the same layers, distorted batches, targets, optimisers and rates, on one thread. PyTorch runs in its quickest
 eager form: channels last, and fused AdamW. `seconds` is the CPU time of the whole process, with imports, data and the

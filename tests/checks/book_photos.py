@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Import the best book weights of the `weights` set, with no flags, and read `photos-check` with them.
 
 python -m tests.checks.book_photos DATA

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Hold a real service with the replay camera to the camera's promises, and measure it."""
 
 import io

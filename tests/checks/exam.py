@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Compose a PDF of exam sheets as a feeder scans them, read the student numbers, and check that nobody is mistaken.
 
     python -m tests.checks.exam DATA/scans-check [--pages 120] [--keep FOLDER]

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Run several services on one mosquitto that starts late and restarts in mid-run, and check that no reading is lost.
 
     python -m tests.checks.fleet [--services 5] [--readings 10000]

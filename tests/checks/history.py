@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Fill a history with made-up readings, and time the questions that `log` and the page ask of it."""
 
 import os

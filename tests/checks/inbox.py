@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Hold a real service to the inbox's promises, and time it. Each check makes a home of its own under $TMPDIR."""
 
 import itertools

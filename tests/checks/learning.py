@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Measure `edge-mnn learn`: 50 pictures of one writer, against that writer's other pictures and MNIST's test part.
 
     python -m tests.checks.learning DATA [MODEL] [--wrong-label]

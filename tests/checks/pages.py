@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time the review page's answers over HTTP, on a history of a million readings.
 
     python -m tests.checks.pages [--readings N] [--home FOLDER]

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Train both networks on all of MNIST with `edge-mnn train`, and hold them against the book's own loop.
 
     python -m tests.checks.train_mnist MNIST_FOLDER

@@ -64,7 +64,7 @@ eventually camera_saw "36 ok"
 systemctl restart edge-mnn
 [[ $(as pi edge-mnn capture --json) == *'"text": "36"'* ]]
 [ "$(camera_rows)" = "${before}36 ok " ]
-installed_python /src/scripts/checks/usage.py "$(property MainPID)" --seconds 3 --most-mb 150
+installed_python /src/tests/support/usage.py "$(property MainPID)" --seconds 3 --most-mb 150
 
 step "capture works without the service"
 systemctl stop edge-mnn

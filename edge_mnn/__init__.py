@@ -4,15 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from edge_mnn.forms.form import Field, Form
     from edge_mnn.nn.book import NeuralNetwork
     from edge_mnn.nn.load import load_model
     from edge_mnn.ocr.files import read, to_inputs
-    from edge_mnn.records import EdgeMnnError, Field, Form, Reading, Status
+    from edge_mnn.records import EdgeMnnError, Reading, Status
 
 __version__ = "0.1.0"
 __all__ = ["EdgeMnnError", "Field", "Form", "NeuralNetwork", "Reading", "Status", "load_model", "read", "to_inputs"]
 
 _MODULES = {
+    "Field": "forms.form",
+    "Form": "forms.form",
     "NeuralNetwork": "nn.book",
     "load_model": "nn.load",
     "read": "ocr.files",

@@ -1,4 +1,4 @@
-"""What every part passes around: fields, readings and errors. Standard library only."""
+"""What every part passes around: readings and errors. Standard library only."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -39,36 +39,6 @@ class Status(StrEnum):
     UNSURE = "unsure"
     EMPTY = "empty"
     FAILED = "failed"
-
-
-@dataclass(frozen=True)
-class Field:
-    """Where a number is on a page, and the rules that it must obey to be `ok`."""
-
-    name: str = "number"
-    region: Box = WHOLE_PAGE
-    length: tuple[int, int] | None = None  # the fewest and the most digits
-    digits_only: bool = False
-    allowed: frozenset[str] | None = None
-    min_confidence: float | None = None
-    min: float | None = None
-    max: float | None = None
-    decimals: int | None = None
-
-    @property
-    def digits_wanted(self) -> str:
-        """`length` in words: "8", or "4 to 8"."""
-        return " to ".join(map(str, sorted(set(self.length or ()))))
-
-
-@dataclass(frozen=True)
-class Form:
-    """The fields of a sheet. The default reads one number from the whole of every page."""
-
-    name: str | None = None
-    fields: tuple[Field, ...] = (Field(),)
-    every: int = 1  # read the first of each `every` pages
-    rotate: int = 0  # degrees clockwise that turn the page upright
 
 
 @dataclass(frozen=True)

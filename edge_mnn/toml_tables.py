@@ -4,7 +4,8 @@ import dataclasses
 import difflib
 import math
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin
@@ -20,6 +21,7 @@ KINDS: dict[Any, str] = {
     Path: "a path in quotes",
     dict: "a table",
 }
+NUMBERS: dict[Any, Any] = {int: Integral, float: Real}
 
 
 def setting(default: Any, *, least: float = -math.inf, most: float = math.inf, choices: tuple[Any, ...] = ()) -> Any:
@@ -45,24 +47,51 @@ def from_table(kind: type[Table], table: dict[str, Any], file: Path, prefix: str
     """Fill a dataclass from a table of `file`, all of which is a `whole`. Relative paths count from its folder."""
     whole = whole or kind
     fields = _fields(kind)
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in table.items():
         if key not in fields:
             meant = _in_other_section(key, whole) or prefix + nearest(key, fields)
             raise EdgeMnnError(f"{file}: unknown key {prefix + key!r}; did you mean {meant!r}?")
-        name, field = prefix + key, fields[key]
+        name, field = f"{file}: {prefix}{key}", fields[key]
         if isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
-            values[key] = from_table(field.type, _convert(value, dict, file, name), file, f"{name}.", whole)
-            continue
-        values[key] = _convert(value, field.type, file, name)
-        least, most = field.metadata.get("range", (-math.inf, math.inf))
-        choices = field.metadata.get("choices")
-        if choices and value not in choices:
-            raise _wrong(file, name, value, "one of " + ", ".join(map(repr, choices)))
-        for number in value if isinstance(value, list) else [value]:
-            if isinstance(number, int | float) and not least <= number <= most:
-                raise _wrong(file, name, value, f"at least {least:g}" if number < least else f"at most {most:g}")
-    return kind(**values)
+            values[key] = from_table(field.type, _convert(value, dict, name), file, f"{prefix}{key}.", whole)
+        else:
+            value = _checked(value, field, name)
+            values[key] = file.parent / value if isinstance(value, Path) else value
+    try:
+        return kind(**values)
+    except EdgeMnnError as error:  # from a class that checks itself, whose message starts with the key
+        raise EdgeMnnError(f"{file}: {prefix}{error}") from error
+
+
+def check_values(made: Any) -> None:
+    """For the `__post_init__` of a frozen dataclass: refuse the values that `from_table` would."""
+    for field in dataclasses.fields(made):
+        if (value := getattr(made, field.name)) is not field.default:
+            object.__setattr__(made, field.name, _checked(value, field, field.name))
+
+
+def with_key(text: str, keys: Sequence[str], value: object) -> str:
+    """TOML text with one key set, below the tables named before it. Comments and all else stay as they are."""
+    import tomlkit
+
+    table = document = tomlkit.parse(text)
+    for key in keys[:-1]:
+        table = table.setdefault(key, {})
+    table[keys[-1]] = value
+    return document.as_string()
+
+
+def _checked(value: Any, field: dataclasses.Field[Any], name: str) -> Any:
+    converted = _convert(value, field.type, name)
+    least, most = field.metadata.get("range", (-math.inf, math.inf))
+    choices = field.metadata.get("choices")
+    if choices and value not in choices:
+        raise _wrong(name, value, "one of " + ", ".join(map(repr, choices)))
+    for number in converted if isinstance(converted, tuple) else [converted]:
+        if isinstance(number, int | float) and not least <= number <= most:
+            raise _wrong(name, value, f"at least {least:g}" if number < least else f"at most {most:g}")
+    return converted
 
 
 def _fields(kind: Any) -> dict[str, dataclasses.Field[Any]]:
@@ -77,28 +106,29 @@ def _in_other_section(key: str, whole: Any) -> str | None:
     return None
 
 
-def _convert(value: Any, wanted: Any, file: Path, name: str) -> Any:
+def _convert(value: Any, wanted: Any, name: str) -> Any:
     if isinstance(wanted, UnionType):  # TOML has no null: None is only ever the default
         (wanted,) = set(get_args(wanted)) - {NoneType}
-    if get_origin(wanted) is tuple:
-        parts = get_args(wanted)
-        if not isinstance(value, list) or len(value) != len(parts):
-            raise _wrong(file, name, value, f"a list of {len(parts)} values in [ ]")
-        return tuple(_convert(item, part, file, name) for item, part in zip(value, parts, strict=True))
-    wanted = get_origin(wanted) or wanted
+    wanted, parts = get_origin(wanted) or wanted, get_args(wanted)
+    if wanted in (tuple, frozenset):
+        any_length = wanted is frozenset or parts[-1] is ...
+        if (
+            isinstance(value, str | dict)
+            or not isinstance(value, Collection)
+            or not (any_length or len(value) == len(parts))
+        ):
+            raise _wrong(name, value, "a list in [ ]" if any_length else f"a list of {len(parts)} values in [ ]")
+        return wanted(_convert(item, parts[0], name) for item in value)
     if wanted is Path and isinstance(value, str) and value and "\0" not in value:
-        return file.parent / _with_user_folder(value)
-    if wanted is float and type(value) in (int, float) and math.isfinite(value):
-        return float(value)
-    if wanted is not float and type(value) is wanted:
+        return Path(value).expanduser() if value.startswith("~/") else Path(value)
+    if wanted in NUMBERS:
+        if isinstance(value, NUMBERS[wanted]) and not isinstance(value, bool) and abs(value) < 1e308:
+            return wanted(value)
+    elif isinstance(value, wanted):
         return value
-    raise _wrong(file, name, value, KINDS[wanted])
+    raise _wrong(name, value, KINDS.get(wanted, f"a {wanted.__name__}"))
 
 
-def _with_user_folder(path: str) -> Path:
-    return Path(path).expanduser() if path.startswith("~/") else Path(path)
-
-
-def _wrong(file: Path, name: str, value: Any, wanted: str) -> EdgeMnnError:
+def _wrong(name: str, value: Any, wanted: str) -> EdgeMnnError:
     shown = "" if name.endswith("password") else f", not {value!r}"  # errors go to the journal
-    return EdgeMnnError(f"{file}: {name} must be {wanted}{shown}")
+    return EdgeMnnError(f"{name} must be {wanted}{shown}")

@@ -11,10 +11,11 @@ from PIL import Image
 from edge_mnn.camera.likeness import around
 from edge_mnn.camera.motion import THUMBNAIL_SIDE, View, view_of
 from edge_mnn.camera.sources import turn
+from edge_mnn.forms.form import Form
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_page
-from edge_mnn.records import Box, Form, Reading, Status
+from edge_mnn.records import Box, Reading, Status
 
 SOURCE = "camera"
 VIEW_SIDE = 440

@@ -11,8 +11,9 @@ from edge_mnn.camera.cards import Cards
 from edge_mnn.camera.motion import Rest
 from edge_mnn.camera.sight import Sight, agreed, jpeg_of, read_frame, sight_of, thumbnail_of, too_dark
 from edge_mnn.camera.sources import Frame, turn
+from edge_mnn.forms.form import Form
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.records import EdgeMnnError, Form, Reading
+from edge_mnn.records import EdgeMnnError, Reading
 from edge_mnn.store.archive import keep_frame
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import load_form

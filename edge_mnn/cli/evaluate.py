@@ -10,7 +10,8 @@ import click
 from edge_mnn.cli.fields import reading_options
 from edge_mnn.cli.outputs import PLOT_FILE
 from edge_mnn.cli.progress import with_progress
-from edge_mnn.records import WHOLE_PAGE, Form
+from edge_mnn.forms.form import Form
+from edge_mnn.records import WHOLE_PAGE
 from edge_mnn.store.paths import path_as_text
 from edge_mnn.text import confidence_text, printable
 

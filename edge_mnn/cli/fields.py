@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from edge_mnn.cli.options import home_option
-from edge_mnn.records import WHOLE_PAGE, Box, Field, Form
+from edge_mnn.forms.form import REGION_HELP, Field, Form
+from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError
 from edge_mnn.store.models import model_path
 from edge_mnn.store.paths import Home
 
@@ -21,12 +22,9 @@ LISTED = re.compile(r"[-0-9., ]*")
 def _region(context: click.Context, option: click.Parameter, text: str | None) -> Box | None:
     if text is None:
         return None
-    from edge_mnn.store.forms import REGION_HELP, is_region
-
-    with suppress(ValueError):
+    with suppress(ValueError, EdgeMnnError):
         left, top, right, bottom = map(float, text.strip("[]() ").replace(",", " ").split())
-        if is_region((left, top, right, bottom)):
-            return left, top, right, bottom
+        return Field(region=(left, top, right, bottom)).region
     raise click.BadParameter(f"give {REGION_HELP}, like 0.55,0.04,0.97,0.12")
 
 
@@ -84,7 +82,8 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _form(home: Home, name: str) -> Form:
-    from edge_mnn.store.forms import load_form, read_form
+    from edge_mnn.forms.files import read_form
+    from edge_mnn.store.forms import load_form
 
     path = Path(name)
     if path.suffix == ".toml" and (path.is_file() or path.name != name):

@@ -11,8 +11,9 @@ import click
 from edge_mnn.cli.fields import reading_options
 from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.cli.progress import with_progress
+from edge_mnn.forms.form import Form
 from edge_mnn.imaging.folders import pictures_in
-from edge_mnn.records import EdgeMnnError, Form, Reading, Status
+from edge_mnn.records import EdgeMnnError, Reading, Status
 from edge_mnn.store.paths import path_as_text
 from edge_mnn.text import confidence_text, printable
 

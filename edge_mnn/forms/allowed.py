@@ -8,7 +8,8 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from edge_mnn.records import EdgeMnnError, Field
+from edge_mnn.forms.form import Field
+from edge_mnn.records import EdgeMnnError
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
 Entry = tuple[str, str]  # a cell, and where it stands

@@ -7,11 +7,12 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from edge_mnn.forms.form import Form
 from edge_mnn.imaging.formats import PAGED, kind_by_name
 from edge_mnn.imaging.limits import memory_budget
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_file
-from edge_mnn.records import EdgeMnnError, Form, Reading
+from edge_mnn.records import EdgeMnnError, Reading
 
 FILES_PER_WORKER = 16  # fewer would not repay the start of a process
 FILES_PER_TASK = 32

@@ -7,11 +7,12 @@ import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from edge_mnn.disk import write_whole
+from edge_mnn.forms.form import Field
 from edge_mnn.imaging.pages import Page
 from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.ocr.files import Result
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError, Field, Status
+from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError, Status
 from edge_mnn.text import confidence_text
 
 MAX_FIELDS = 40  # drawn in one explanation

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
 from edge_mnn.nn.header import SHIPPED
 from edge_mnn.nn.layers import Layer, keep_freed_memory
@@ -24,7 +25,7 @@ from edge_mnn.ocr.segmentation import SURE, Ink, find_ink
 from edge_mnn.ocr.strips import Strip, straighten
 from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
 from edge_mnn.ocr.views import View, Viewer
-from edge_mnn.records import WHOLE_PAGE, Box, Character, Field
+from edge_mnn.records import WHOLE_PAGE, Box, Character
 
 SETTLED = 0.95  # a first look that is this sure needs no second
 SETTLED_WITH_MARKS = 0.985  # for a number that may hold a point, which one look can miss without a doubt

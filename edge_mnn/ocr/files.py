@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from edge_mnn.forms.form import Field, Form
 from edge_mnn.imaging.pages import File, Page, open_pages, page_of
 from edge_mnn.nn.load import load_model, require_digit_reader
 from edge_mnn.nn.network import Floats, Network
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.status import judge
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import Character, Field, Form, PictureError, Reading
+from edge_mnn.records import Character, PictureError, Reading
 
 Source = File | Image.Image | NDArray[Any]
 PLAIN = Form()

@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from edge_mnn.disk import sync_folder, write_whole
-from edge_mnn.records import EdgeMnnError, Form, Reading
+from edge_mnn.forms.form import Form
+from edge_mnn.records import EdgeMnnError, Reading
 from edge_mnn.store.database import TO_REVIEW
 from edge_mnn.store.entries import Arrival, Entry, claim_day, new_claim
 from edge_mnn.store.history import History

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from edge_mnn.records import WHOLE_PAGE, Box, Field, Form, Reading
+from edge_mnn.forms.form import Field, Form
+from edge_mnn.records import WHOLE_PAGE, Box, Reading
 
 Origin = Literal["inbox", "kept", "camera"]
 

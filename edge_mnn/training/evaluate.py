@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.folders import NO_NUMBER, LabelledPicture
+from edge_mnn.forms.form import Field, Form
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Network
 from edge_mnn.ocr.batch import read_files
 from edge_mnn.ocr.recognition import combine_scores
 from edge_mnn.ocr.status import judge
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import Field, Form, Reading, Status
+from edge_mnn.records import Reading, Status
 
 CLASSES = [*"0123456789", NO_NUMBER]
 

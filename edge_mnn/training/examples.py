@@ -8,11 +8,12 @@ import numpy as np
 from edge_mnn.datasets.digits import PIXELS, Digits
 from edge_mnn.datasets.folders import labelled_pictures
 from edge_mnn.datasets.mnist import Part
+from edge_mnn.forms.form import Field
 from edge_mnn.imaging.pages import Page, open_page
 from edge_mnn.nn.network import NOT_A_DIGIT
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import WHOLE_PAGE, Field
+from edge_mnn.records import WHOLE_PAGE
 
 NO_DIGITS = Digits.from_inputs(np.empty((0, PIXELS)), [])
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.drawn import draw_digits, draw_non_digits
+from edge_mnn.forms.form import Field
 from edge_mnn.nn.network import NOT_A_DIGIT, Network
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.status import judge
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import EdgeMnnError, Field, PictureError, Status
+from edge_mnn.records import EdgeMnnError, PictureError, Status
 from edge_mnn.training.adapt import adapt, require_adaptable
 from edge_mnn.training.calibrate import best_calibration
 from edge_mnn.training.examples import Example, cut_digits

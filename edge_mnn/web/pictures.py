@@ -11,10 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from edge_mnn.forms.form import Form
 from edge_mnn.imaging.pages import Page, open_page
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_pages
-from edge_mnn.records import Box, EdgeMnnError, Form
+from edge_mnn.records import Box, EdgeMnnError
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_if_any, load_form
 from edge_mnn.store.history import History

@@ -5,9 +5,10 @@ import base64
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from edge_mnn.forms.form import REGION_HELP
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.client import ask
-from edge_mnn.store.forms import REGION_HELP, form_if_any, form_names, load_form, save_region
+from edge_mnn.store.forms import form_if_any, form_names, load_form, save_region
 from edge_mnn.store.history import Filter
 from edge_mnn.store.settings import load_settings
 from edge_mnn.web.context import find_reading, history, site

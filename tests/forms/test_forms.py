@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from edge_mnn.forms.files import FIELD_KEYS, FORM_KEYS, ListFile
+from edge_mnn.forms.form import Field, Form
 from edge_mnn.ocr.status import judge
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import EdgeMnnError, Field, Form
-from edge_mnn.store.forms import AllowedTable, FieldTable, FormTable, form_names, load_form, save_region
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.forms import form_names, load_form, save_region
 from tests.support.pictures import written
 
 EXAM = """\
@@ -78,6 +80,23 @@ def test_a_form_without_fields_reads_the_whole_page(form):
 def test_a_fault_in_a_form_names_the_file_and_the_cause(form, text, said):
     with pytest.raises(EdgeMnnError, match=f"exam.toml.*{said}"):
         form(text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "said"),
+    [
+        (Field, {"region": (0.9, 0, 0.1, 7)}, "region.*fractions"),
+        (Field, {"length": (8, 4)}, "fewest digits first"),
+        (Field, {"min_confidence": 99}, "at most 1"),
+        (Field, {"max": "20"}, "max must be a number"),
+        (Field, {"allowed": "123"}, "allowed must be a list"),
+        (Form, {"every": 0}, "at least 1"),
+        (Form, {"fields": [Field(), Field()]}, "same name"),
+    ],
+)
+def test_the_library_refuses_what_a_file_would(kind, keys, said):
+    with pytest.raises(EdgeMnnError, match=said):
+        kind(**keys)
 
 
 def test_an_unknown_form_names_the_nearest(form, home):
@@ -197,6 +216,6 @@ def test_a_number_is_never_cut_padded_or_bent_to_fit(run, tmp_path):
 
 def test_the_docs_name_every_key_and_their_example_loads(form):
     page = (Path(__file__).parents[2] / "docs/forms.md").read_text()
-    keys = [key for table in (FormTable, FieldTable, AllowedTable) for key in table.__annotations__]
+    keys = [*FORM_KEYS, *FIELD_KEYS, *ListFile.__annotations__]
     assert [key for key in keys if f"`{key}`" not in page] == []
     assert form(page.split("```toml")[1].split("```")[0]).fields[0].allowed == CLASS

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from edge_mnn.records import EdgeMnnError, Form, Reading
+from edge_mnn.forms.form import Form
+from edge_mnn.records import Reading
 from edge_mnn.service.access import ask_for_access
 from edge_mnn.store.archive import keep_frame
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import ArchiveSettings
-from scripts.lib.configure import with_key
+from edge_mnn.toml_tables import with_key
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -31,20 +32,16 @@ def test_a_unit_is_exposed_by_at_most_two(unit):
         "",
         "[web]\nport = 1  # mine",
         "[inbox]",
+        "inbox = { keep = true }",
         "[inbox]  # mine\nkeep = true\n[camera]\nform = 'path = 1'\n",
         "[ inbox ]\n# path = 'mine'\n  path='/old'\n\n[mqtt]\nhost = 'a'\n",
     ],
 )
 def test_setting_a_key_keeps_the_rest_of_the_file(text):
-    changed, wanted = with_key(text, "inbox", "path", '/srv/"Größe" \\1'), tomllib.loads(text)
+    changed, wanted = with_key(text, ("inbox", "path"), '/srv/"Größe" \\1'), tomllib.loads(text)
     wanted.setdefault("inbox", {})["path"] = '/srv/"Größe" \\1'
     assert tomllib.loads(changed) == wanted
     assert changed.count("mine") == text.count("mine")
-
-
-def test_a_layout_that_cannot_be_edited_is_refused():
-    with pytest.raises(EdgeMnnError, match="cannot be edited"):
-        with_key("inbox = { keep = true }", "inbox", "path", "/srv/scans")
 
 
 def test_the_service_asks_for_access_where_the_path_unit_looks(tmp_path, monkeypatch):

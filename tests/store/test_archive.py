@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from edge_mnn.records import Form, Reading, Status
+from edge_mnn.forms.form import Form
+from edge_mnn.records import Reading, Status
 from edge_mnn.store.archive import DAY, DiskFullError, keep_frame, prune
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History

@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from edge_mnn.datasets.drawn import draw_picture
-from edge_mnn.records import Character, Form, Reading, Status
+from edge_mnn.forms.form import Form
+from edge_mnn.records import Character, Reading, Status
 from edge_mnn.store.access import read_secret
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History

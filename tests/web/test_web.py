@@ -21,8 +21,9 @@ from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 from edge_mnn import load_model, read, to_inputs
+from edge_mnn.forms.form import Field, Form
 from edge_mnn.nn.book import NeuralNetwork
-from edge_mnn.records import Field, Form, Reading, Status
+from edge_mnn.records import Reading, Status
 from edge_mnn.store.access import ensure_secret, page_link, read_secret, secret_file
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.forms import load_form

@@ -19,9 +19,10 @@ sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
 
 from PIL import Image
 
+from edge_mnn.forms.form import Field, Form
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_file, read_pages
-from edge_mnn.records import CutOffError, EdgeMnnError, Field, Form
+from edge_mnn.records import CutOffError, EdgeMnnError
 from edge_mnn.service.children import join_parent
 from edge_mnn.service.journal import start_logging
 from edge_mnn.service.system import resident_bytes, return_freed_memory

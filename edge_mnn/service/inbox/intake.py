@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from edge_mnn.records import EdgeMnnError, Form
+from edge_mnn.forms.form import Form
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.gate import Gate, Ready
 from edge_mnn.service.inbox.jobs import Job

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_mnn.records import Form, Reading, Status
+from edge_mnn.forms.form import Form
+from edge_mnn.records import Reading, Status
 from edge_mnn.store.entries import new_claim
 from edge_mnn.store.inbox import Stamp, claim_name
 

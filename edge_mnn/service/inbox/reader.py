@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from edge_mnn.records import Form, Reading
+from edge_mnn.forms.form import Form
+from edge_mnn.records import Reading
 from edge_mnn.service.children import start_child
 from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.journal import Troubles

@@ -1,0 +1,32 @@
+"""Whether a text obeys a field's rules."""
+
+from edge_mnn.forms.form import Field
+
+
+def broken_rule(text: str, field: Field) -> str | None:
+    """The first of the field's rules that the text does not obey, in words."""
+    if field.length is not None:
+        (fewest, most), digits = field.length, sum(map(str.isdigit, text))
+        if not fewest <= digits <= most:
+            return f"wrong length: {digits} digit{'s' * (digits != 1)}, expected {field.digits_wanted}"
+    if field.allowed is not None and text not in field.allowed:
+        return "not on the list of allowed values"
+    if (field.length, field.min, field.max, field.decimals) == (None, None, None, None):
+        return None
+    if len(text.split()) > 1:
+        return "several numbers where one is expected"
+    return _broken_value_rule(text, field)
+
+
+def _broken_value_rule(text: str, field: Field) -> str | None:
+    try:
+        value = float(text)
+    except ValueError:
+        return "not one number"
+    if field.decimals is not None and len(text.partition(".")[2]) > field.decimals:
+        return f"too many decimals: at most {field.decimals} expected"
+    if field.min is not None and value < field.min:
+        return f"below the minimum of {field.min:.15g}"
+    if field.max is not None and value > field.max:
+        return f"above the maximum of {field.max:.15g}"
+    return None

@@ -1,0 +1,84 @@
+"""A home that version 0.1.0 made opens whole. Never make its files again with a later version."""
+
+import csv
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from edge_mnn.store.history import History
+from tests.support.service import picture
+
+RELEASED = Path(__file__).with_name("released")
+PRINTED = json.loads((RELEASED / "home-1.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def unpacked(home):
+    with tarfile.open(RELEASED / "home-1.tar.gz") as packed:
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Bookworm's Python has no filters
+        packed.extractall(home.root)
+
+
+@pytest.fixture
+def printed(run, home):
+    def lines(*arguments):
+        result = run(*arguments)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout.replace(str(home.root), "HOME").splitlines()
+
+    return lines
+
+
+def assert_holds(rows, old_rows):
+    """Later versions may add keys."""
+    rows, old_rows = list(rows), list(old_rows)
+    assert old_rows
+    assert [{key: row[key] for key in old_rows[0]} for row in rows] == old_rows
+
+
+def test_the_log_is_as_it_was(printed):
+    assert printed("log") == PRINTED["log"]
+
+
+@pytest.mark.parametrize("command", [command for command in PRINTED if command.startswith("log --json")])
+def test_rows_filters_and_searches_are_as_they_were(printed, command):
+    assert_holds(map(json.loads, printed(*command.split())), map(json.loads, PRINTED[command]))
+
+
+def test_the_csv_keeps_its_columns_in_their_places(printed):
+    lines = printed("log", "--csv")
+    assert lines[0].startswith(PRINTED["log --csv"][0])
+    assert_holds(csv.DictReader(lines), csv.DictReader(PRINTED["log --csv"]))
+
+
+def test_every_correction_picture_and_place_is_there(home):
+    with History(home) as history:
+        events = list(history.events())
+        assert history.count_to_review() == 2
+    assert [(e.corrects, e.correction) for e in events if e.corrects] == [(5, "7"), (5, "17.5"), (7, ""), (1, "042")]
+    assert all(Path(event.picture).is_file() for event in events)
+    assert (events[8].source, events[8].region, events[8].rotate) == ("camera", (0, 0, 1, 0.5), 180)
+
+
+def test_its_models_read_and_roll_back(printed, home):
+    assert_holds(map(json.loads, printed("models", "--json")[1:]), map(json.loads, PRINTED["models --json"]))
+    (note,) = home.archive.glob("*/note-*.png")
+    for name in ("learned-b6f80c", "mine-dddc01"):
+        assert json.loads(printed("read", "--json", note)[0])["model"] == name
+        printed("models", "rollback")
+
+
+def test_its_form_reads_its_pile_with_the_class_list(printed, home):
+    (pile,) = home.archive.glob("*/pile-*.tif")
+    rows = [json.loads(line) for line in printed("read", "--json", "--form", "exam", "--model", "default", pile)]
+    assert [(row["page"], row["field"]) for row in rows] == [(p, f) for p in (1, 3, 5) for f in ("student", "mark")]
+    assert rows[4]["status"] != "ok"  # not on the list
+
+
+def test_the_service_and_corrections_go_on_from_its_last_id(printed, service):
+    service.start().drop("new.png", picture("7"))
+    assert (service.rows(10)[-1].id, service.rows()[-1].source) == (14, "new.png")
+    printed("correct", 6, "0968")
+    assert [json.loads(line)["id"] for line in printed("log", "--json", "--search", "0968")] == [6]

@@ -14,7 +14,7 @@ from PIL import Image
 
 from edge_mnn.camera.likeness import Comparison, Writing
 from edge_mnn.camera.motion import View, differ, has_changed
-from edge_mnn.camera.sight import Sight, jpeg_of
+from edge_mnn.camera.scene import Scene, jpeg_of
 from edge_mnn.store.history import History
 
 CARDS_NOTE, TABLE_NOTE = "camera_cards_1", "camera_table_1"  # the number is the format
@@ -24,7 +24,7 @@ GLIMPSE_FRAMES = 2
 
 @dataclass(frozen=True)
 class Card:
-    sight: Sight
+    scene: Scene
     arrival: int
 
 
@@ -39,36 +39,36 @@ class Cards:
         self.table_view: View | None = None  # finer than `table`, so that even faint pencil shows against it
         self.glimpses = 0
 
-    def is_new(self, sight: Sight) -> bool:
+    def is_new(self, scene: Scene) -> bool:
         """Whether a scene at rest is a card that has no record yet. Notes it if the card was taken away."""
-        if self.find(sight):
+        if self.find(scene):
             return False
-        like_table = self._like_table(sight)
-        if sight.boxes and (sight.sure or (not like_table and Writing(sight.view, sight.boxes).has_strokes())):
+        like_table = self._like_table(scene)
+        if scene.boxes and (scene.sure or (not like_table and Writing(scene.view, scene.boxes).has_strokes())):
             return True
-        if like_table or not self.recorded or not self._covers(sight, self.recorded[0].sight):
+        if like_table or not self.recorded or not self._covers(scene, self.recorded[0].scene):
             self._forget()
-            self._learn_table(sight.thumbnail)
-            self.table_view = sight.view
+            self._learn_table(scene.thumbnail)
+            self.table_view = scene.view
         else:
-            self.between = sight.thumbnail
+            self.between = scene.thumbnail
         return False
 
     def is_bare_table(self, view: View) -> bool:
         """Whether nothing need be read. Searching a table's grain for digits is the slowest reading of all."""
         return self.table_view is not None and not differ(self.table_view, view)
 
-    def is_familiar(self, sight: Sight) -> bool:
+    def is_familiar(self, scene: Scene) -> bool:
         """Whether this is the table or a recorded card, so that no second frame need be read."""
-        return (self._like_table(sight) and not sight.boxes) or self.find(sight) is not None
+        return (self._like_table(scene) and not scene.boxes) or self.find(scene) is not None
 
-    def find(self, sight: Sight) -> Card | None:
+    def find(self, scene: Scene) -> Card | None:
         """The recorded card that is still in view."""
         for card in reversed(self.recorded):
-            if _in_place(card.sight, sight):
+            if _in_place(card.scene, scene):
                 return card
-            if _moved(card.sight, sight):
-                self._set([Card(sight, card.arrival)])  # from now on it is looked for in its new place
+            if _moved(card.scene, scene):
+                self._set([Card(scene, card.arrival)])  # from now on it is looked for in its new place
                 return card
         return None
 
@@ -77,22 +77,22 @@ class Cards:
         if self.table is None or not self.recorded:
             return
         self.glimpses = 0 if has_changed(self.table, thumbnail) else self.glimpses + 1
-        if self.glimpses == GLIMPSE_FRAMES and differ(self.table, self.recorded[-1].sight.thumbnail):
+        if self.glimpses == GLIMPSE_FRAMES and differ(self.table, self.recorded[-1].scene.thumbnail):
             self._forget()
 
-    def add(self, sight: Sight, arrival: int) -> None:
-        if not sight.boxes:
+    def add(self, scene: Scene, arrival: int) -> None:
+        if not scene.boxes:
             return
         if self.table is None and self.between is not None:
             self._learn_table(self.between)  # another card came after it, so it was no cover
-        earlier = [] if sight.sure else self.recorded[:1] + self.recorded[1:][2 - MOST_CARDS :]
-        self._set([*earlier, Card(sight, arrival)])
+        earlier = [] if scene.sure else self.recorded[:1] + self.recorded[1:][2 - MOST_CARDS :]
+        self._set([*earlier, Card(scene, arrival)])
 
-    def _like_table(self, sight: Sight) -> bool:
-        return self.table is not None and not differ(self.table, sight.thumbnail)
+    def _like_table(self, scene: Scene) -> bool:
+        return self.table is not None and not differ(self.table, scene.thumbnail)
 
-    def _covers(self, sight: Sight, card: Sight) -> bool:
-        return card.view.shape == sight.view.shape and Comparison(card.view, sight.view, card.boxes).has_new_outline()
+    def _covers(self, scene: Scene, card: Scene) -> bool:
+        return card.view.shape == scene.view.shape and Comparison(card.view, scene.view, card.boxes).has_new_outline()
 
     def _forget(self) -> None:
         if self.recorded:
@@ -108,7 +108,7 @@ class Cards:
         self.table = thumbnail
 
 
-def _in_place(card: Sight, now: Sight) -> bool:
+def _in_place(card: Scene, now: Scene) -> bool:
     if card.view.shape != now.view.shape:
         return False
     comparison = Comparison(card.view, now.view, card.boxes)
@@ -118,7 +118,7 @@ def _in_place(card: Sight, now: Sight) -> bool:
     return comparison.partly_covered() or (comparison.in_place() and not surely_another)
 
 
-def _moved(card: Sight, now: Sight) -> bool:
+def _moved(card: Scene, now: Scene) -> bool:
     if card.texts != now.texts:
         return False
     # Another shape means another size or region in the settings. Then only the text can tell.
@@ -126,13 +126,13 @@ def _moved(card: Sight, now: Sight) -> bool:
 
 
 def _card_as_dict(card: Card) -> dict[str, Any]:
-    pictures = {"view": _encode(card.sight.view), "thumbnail": _encode(card.sight.thumbnail)}
-    return {"arrival": card.arrival, "sight": vars(card.sight) | pictures}
+    pictures = {"view": _encode(card.scene.view), "thumbnail": _encode(card.scene.thumbnail)}
+    return {"arrival": card.arrival, "sight": vars(card.scene) | pictures}  # the key is stored in histories
 
 
 def _card_from(values: dict[str, Any]) -> Card:
     pictures = {name: _decode(values["sight"][name]) for name in ("view", "thumbnail")}
-    return Card(Sight(**values["sight"] | pictures), values["arrival"])
+    return Card(Scene(**values["sight"] | pictures), values["arrival"])
 
 
 def _encode(view: View) -> str:

@@ -14,7 +14,7 @@ from edge_mnn.ignored import is_ignored
 from edge_mnn.imaging.formats import kind_by_name
 from edge_mnn.imaging.pages import open_pages
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, PictureError
-from edge_mnn.store.health import device_trouble
+from edge_mnn.store.health import device_problem
 from edge_mnn.store.settings import CameraSettings
 from edge_mnn.toml_tables import nearest
 
@@ -149,7 +149,7 @@ def _open(picamera2: ModuleType, number: int) -> Any:
     except Exception as error:
         if isinstance(error, IndexError) or re.search(r"No camera|not found", str(error)):
             raise EdgeMnnError(
-                device_trouble()
+                device_problem()
                 or f"no camera number {number} was found: check its cable, and that `rpicam-hello` sees it"
             ) from error
         raise EdgeMnnError(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edge_mnn.camera.cards import Cards
 from edge_mnn.camera.motion import Rest
-from edge_mnn.camera.sight import Sight, agreed, jpeg_of, read_frame, sight_of, thumbnail_of, too_dark
+from edge_mnn.camera.scene import Scene, agreed, jpeg_of, read_frame, scene_of, thumbnail_of, too_dark
 from edge_mnn.camera.sources import Frame, turn
 from edge_mnn.forms.form import Form
 from edge_mnn.ocr.engine import Engine
@@ -78,7 +78,7 @@ class Watcher:
         try:
             if every:
                 self.due = max(self.due + every, self.now)
-                return self._record(*self._look())
+                return self._record(*self._read_scene())
             entries = self._record_new_card()
         except (EdgeMnnError, OSError) as error:
             self.problem, self.due = str(error), max(self.due, self.now + RETRY_SECONDS)
@@ -88,10 +88,10 @@ class Watcher:
 
     def capture(self, again: bool) -> tuple[list[Entry], bool]:
         """Record the scene, and say whether the rows are new: a card keeps the rows it has, unless `again`."""
-        readings, sight = self._look()
-        if not again and not self.settings.camera.every_seconds and (card := self.cards.find(sight)):
+        readings, scene = self._read_scene()
+        if not again and not self.settings.camera.every_seconds and (card := self.cards.find(scene)):
             return list(self.history.readings(Filter(arrival=card.arrival))), False
-        return self._record(readings, sight), True
+        return self._record(readings, scene), True
 
     def jpeg(self) -> bytes:
         return jpeg_of(self.frames[-1])
@@ -99,11 +99,13 @@ class Watcher:
     def _record_new_card(self) -> list[Entry]:
         if too_dark(list(self.frames)):
             return []
-        unread = sight_of(self.frames[-1], self.form or Form(), [])
-        readings, sight = ([], unread) if self.cards.is_bare_table(unread.view) else self._look(self.cards.is_familiar)
-        return self._record(readings, sight) if self.cards.is_new(sight) else []
+        unread = scene_of(self.frames[-1], self.form or Form(), [])
+        readings, scene = (
+            ([], unread) if self.cards.is_bare_table(unread.view) else self._read_scene(self.cards.is_familiar)
+        )
+        return self._record(readings, scene) if self.cards.is_new(scene) else []
 
-    def _look(self, is_enough: Callable[[Sight], bool] = lambda sight: False) -> tuple[list[Reading], Sight]:
+    def _read_scene(self, is_enough: Callable[[Scene], bool] = lambda scene: False) -> tuple[list[Reading], Scene]:
         """Read the last frame, and the others too unless that is enough: nothing is watched meanwhile."""
         self.on_reading()
         self.reload(model=self.engine is None)  # a form's list of allowed numbers may have been edited
@@ -111,18 +113,18 @@ class Watcher:
             raise EdgeMnnError(self.problem)
         *earlier, last = self.frames
         readings = read_frame(last, self.engine, self.form)
-        if is_enough(sight := sight_of(last, self.form, readings)):
-            return readings, sight
+        if is_enough(scene := scene_of(last, self.form, readings)):
+            return readings, scene
         pages = [*(read_frame(frame, self.engine, self.form) for frame in earlier), readings]
         readings = [agreed(field) for field in zip(*pages, strict=True)]
-        return readings, sight_of(last, self.form, readings)
+        return readings, scene_of(last, self.form, readings)
 
-    def _record(self, readings: list[Reading], sight: Sight) -> list[Entry]:
+    def _record(self, readings: list[Reading], scene: Scene) -> list[Entry]:
         assert self.form is not None
         try:
             with self.history.transaction():
                 entries = keep_frame(self.history, self.settings.archive, self.jpeg(), readings, self.form)
-                self.cards.add(sight, entries[0].arrival)
+                self.cards.add(scene, entries[0].arrival)
         except (EdgeMnnError, OSError):
             self.cards = Cards(self.history)  # the card is not recorded after all
             raise

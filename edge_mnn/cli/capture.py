@@ -82,7 +82,7 @@ def _repeat(shoot: Callable[[], None], every: float) -> None:
 @contextmanager
 def _camera(home: Home) -> Iterator[Camera]:
     """The service's camera whenever it holds one; else our own, which is opened on first use."""
-    from edge_mnn.service.camera.keeper import Watch
+    from edge_mnn.service.camera.supervisor import Watch
     from edge_mnn.store.settings import load_settings
 
     own: Watch | None = None

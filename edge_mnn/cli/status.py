@@ -21,16 +21,16 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @home_option
 def command(home: Home, as_json: bool) -> None:
-    """Show how the service is doing, and how to mend what is wrong.
+    """Show how the service is doing, and how to fix what is wrong.
 
-    The exit code is 0 only if it is running without trouble. Example: edge-mnn status
+    The exit code is 0 only if it is running without problem. Example: edge-mnn status
     """
     from edge_mnn.store.access import page_link
     from edge_mnn.store.health import check_health
     from edge_mnn.store.settings import load_settings
 
     health, link = check_health(home), None
-    with suppress(EdgeMnnError, OSError):  # bad settings and a closed home are among the troubles already
+    with suppress(EdgeMnnError, OSError):  # bad settings and a closed home are among the problems already
         link = page_link(home, load_settings(home).web)
     if as_json:
         click.echo(json.dumps(health.as_dict() | {"page": link}))
@@ -57,5 +57,5 @@ def _lines(health: "Health", link: str | None) -> Iterator[tuple[str, str]]:
     yield "mqtt", health.mqtt["state"] + (f", {health.mqtt['waiting']} to send" if health.mqtt.get("waiting") else "")
     yield "disk", "unknown" if health.free_mb is None else f"{health.free_mb:,} MB free"
     yield "page", link or "not started yet: run `edge-mnn web`"
-    for trouble in health.troubles:
-        yield "trouble", trouble
+    for problem in health.troubles:
+        yield "trouble", problem

@@ -6,14 +6,13 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
+from edge_mnn.children import Message
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.client import socket_address
 from edge_mnn.store.paths import Home
 from edge_mnn.text import fault_text
 
-Message = dict[str, Any]
 MAX_REQUEST = 65536
 MAX_CLIENTS = 64
 CLIENT_SECONDS = 10

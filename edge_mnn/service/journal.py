@@ -11,6 +11,7 @@ from edge_mnn.text import confidence_text, printable
 PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 
 log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # outside the service, as in `capture`, the command prints its own faults
 
 
 class LineFormatter(logging.Formatter):
@@ -52,23 +53,25 @@ def log_entry(entry: Entry) -> None:
     log.log(level, "#%d %s: %s%s%s", entry.id, entry.label, entry.status, text, reason)
 
 
-class Troubles:
-    """What is wrong just now. Each trouble is logged when it begins and when it ends, not each time it is met."""
+class Problems:
+    """What is wrong just now. Each problem is logged when it begins and when it ends, not each time it is met."""
 
     def __init__(self) -> None:
         self._lines: dict[str, str] = {}
         self._lock = threading.Lock()
 
-    def report(self, subject: str, line: object) -> None:
+    def report(self, subject: str, problem: object) -> bool:
+        """Note what is wrong with a subject, or with None that it is in order. Returns whether that is news."""
         with self._lock:
-            if self._lines.get(subject) != str(line):
-                self._lines[subject] = str(line)
-                log.error("%s", line)
-
-    def clear(self, subject: str) -> None:
-        with self._lock:
-            if self._lines.pop(subject, None):
+            if self._lines.get(subject) == (None if problem is None else str(problem)):
+                return False
+            if problem is None:
+                del self._lines[subject]
                 log.info("%s: in order again", subject)
+            else:
+                self._lines[subject] = str(problem)
+                log.error("%s: %s", subject, problem)
+            return True
 
     def present(self) -> dict[str, str]:
         with self._lock:

@@ -10,14 +10,15 @@ from contextlib import suppress
 from typing import Any
 
 from edge_mnn import __version__
+from edge_mnn.children import Message
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.service.camera.keeper import CameraKeeper
-from edge_mnn.service.control import ControlSocket, Message
+from edge_mnn.service.camera.supervisor import CameraSupervisor
+from edge_mnn.service.control import ControlSocket
 from edge_mnn.service.inbox.worker import InboxWorker
-from edge_mnn.service.journal import Troubles, log_entry, start_logging
+from edge_mnn.service.journal import Problems, log_entry, start_logging
 from edge_mnn.service.mqtt.publisher import Publisher
 from edge_mnn.service.notify import notify, watchdog_seconds
-from edge_mnn.service.system import Bell, lock_folder
+from edge_mnn.service.system import WakeUp, lock_folder
 from edge_mnn.store.archive import prune
 from edge_mnn.store.history import History
 from edge_mnn.store.models import Model, choice_file, find_model
@@ -49,14 +50,14 @@ def serve(home: Home) -> None:
 class Supervisor:
     def __init__(self, home: Home, history: History) -> None:
         self._home, self._history = home, history
-        self._troubles = Troubles()
-        self._bell = Bell()
+        self._problems = Problems()
+        self._wake_up = WakeUp()
         self._signals: list[int] = []
         self._reloading = threading.Lock()
         self._choice = self._choice_stamp()
         self._settings = load_settings(home)
-        self._inbox = InboxWorker(home, self._settings, find_model(home), self._troubles, self._bell.ring)
-        self._camera = CameraKeeper(home, lambda *rows: self._bell.ring())
+        self._inbox = InboxWorker(home, self._settings, find_model(home), self._problems, self._wake_up.set)
+        self._camera = CameraSupervisor(home, lambda *rows: self._wake_up.set())
         self._mqtt = Publisher(home, self.problems)
         self._logged = history.last_id()
         self._started = time.monotonic()
@@ -69,7 +70,7 @@ class Supervisor:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda number, frame: self._signals.append(number))
         signal.signal(signal.SIGIO, signal.SIG_IGN)  # sent when a writer opens a file that we hold a lease on
-        signal.set_wakeup_fd(self._bell.button, warn_on_full_buffer=False)
+        signal.set_wakeup_fd(self._wake_up.sender.fileno(), warn_on_full_buffer=False)
         for folder in (self._home.forms, self._home.archive, self._home.models):
             folder.mkdir(exist_ok=True)
         control = ControlSocket(self._home, self._answer)
@@ -84,8 +85,8 @@ class Supervisor:
             self._stop()
 
     def problems(self) -> list[str]:
-        """What keeps pictures from being read just now, each as a line with its mend."""
-        return [*self._troubles.present().values(), *filter(None, [self._camera.status()["problem"]])]
+        """What keeps pictures from being read just now, each as a line with its fix."""
+        return [*self._problems.present().values(), *filter(None, [self._camera.status()["problem"]])]
 
     def _loop(self, control: ControlSocket) -> None:
         while not {signal.SIGTERM, signal.SIGINT} & set(self._signals):
@@ -96,8 +97,8 @@ class Supervisor:
                 self._tick()
             self._log_new_entries()
             pause = max(0, self._next_tick - time.monotonic())
-            waiting, _, _ = select.select([control.fileno(), self._bell.fileno()], [], [], pause)
-            self._bell.reset()
+            waiting, _, _ = select.select([control.fileno(), self._wake_up.receiver.fileno()], [], [], pause)
+            self._wake_up.clear()
             if control.fileno() in waiting:
                 control.accept()
 
@@ -134,15 +135,15 @@ class Supervisor:
             if entries:
                 self._mqtt.wake()
             if len(entries) == LOG_AT_ONCE:
-                self._bell.ring()
+                self._wake_up.set()
 
     def _prune(self) -> None:
         began, removed = time.thread_time(), 0
         try:
             removed = prune(self._history, self._settings.archive)
-            self._troubles.clear("pruning")
+            self._problems.report("pruning", None)
         except (EdgeMnnError, OSError) as error:
-            self._troubles.report("pruning", f"cannot prune the archive: {error}; check who owns its folders")
+            self._problems.report("pruning", f"cannot prune the archive: {error}; check who owns its folders")
         if removed:
             log.info("pictures removed from the archive, to keep to its limits: %d", removed)
         self._next_prune = 0 if removed else time.monotonic() + (time.thread_time() - began) / PRUNE_SHARE
@@ -155,7 +156,7 @@ class Supervisor:
                 self._reload()
                 return self._status()
             case "wake":
-                self._bell.ring()
+                self._wake_up.set()
                 return {}
             case "frame" | "capture":
                 return self._camera.answer(request)
@@ -166,7 +167,7 @@ class Supervisor:
             "version": __version__,
             "pid": os.getpid(),
             "uptime": round(time.monotonic() - self._started, 1),
-            "troubles": self._troubles.present(),
+            "troubles": self._problems.present(),
             "camera": self._camera.status(),
             "mqtt": self._mqtt.status(),
         }
@@ -180,7 +181,7 @@ class Supervisor:
             self._camera.configure(settings)
             self._inbox.configure(settings, model)
             self._next_tick = self._next_prune = 0
-            self._bell.ring()
+            self._wake_up.set()
             log.info("reloaded: the model is %s, the inbox is %s", model.name, settings.inbox_folder(self._home))
 
     def _start_reload(self) -> None:
@@ -190,9 +191,9 @@ class Supervisor:
         try:
             settings = load_settings(self._home)
         except EdgeMnnError as error:
-            self._troubles.report("settings", f"{error} (the old settings stay in force)")
+            self._problems.report("settings", f"{error} (the old settings stay in force)")
             return self._settings
-        self._troubles.clear("settings")
+        self._problems.report("settings", None)
         self._configure_mqtt(settings)
         return settings
 
@@ -200,18 +201,18 @@ class Supervisor:
         try:
             model = find_model(self._home)
         except (EdgeMnnError, OSError) as error:
-            self._troubles.report("choice of model", f"{error} (the old model stays in use)")
+            self._problems.report("choice of model", f"{error} (the old model stays in use)")
             return self._inbox.model
-        self._troubles.clear("choice of model")
+        self._problems.report("choice of model", None)
         return model
 
     def _configure_mqtt(self, settings: Settings) -> None:
         """Pictures are read and logged even if they cannot be published yet."""
         try:
             self._mqtt.configure(settings.mqtt)
-            self._troubles.clear("MQTT")
+            self._problems.report("MQTT", None)
         except EdgeMnnError as error:
-            self._troubles.report("MQTT", error)
+            self._problems.report("MQTT", error)
 
     def _choice_stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):

@@ -20,22 +20,23 @@ def checked(result: int) -> int:
     return result
 
 
-class Bell:
-    """Wakes a `select` from another thread or from a signal."""
+class WakeUp:
+    """Wakes a `select` on `receiver` from another thread or from a signal."""
 
     def __init__(self) -> None:
-        self._ear, self.button = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self.receiver, self.sender = socket.socketpair(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
 
-    def fileno(self) -> int:
-        return self._ear
+    def set(self) -> None:
+        with suppress(OSError):  # full, so it is set already; or closed
+            self.sender.send(b"!")
 
-    def ring(self) -> None:
+    def clear(self) -> None:
         with suppress(BlockingIOError):
-            os.write(self.button, b"!")
+            self.receiver.recv(65536)
 
-    def reset(self) -> None:
-        with suppress(BlockingIOError):
-            os.read(self._ear, 65536)
+    def close(self) -> None:
+        self.receiver.close()
+        self.sender.close()
 
 
 def lock_folder(folder: Path) -> int | None:

@@ -1,4 +1,4 @@
-"""Whether all is well, and how to mend what is not. It asks the service if one runs, and loads no numpy."""
+"""Whether all is well, and how to fix what is not. It asks the service if one runs, and loads no numpy."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from edge_mnn.store.archive import MB, free_bytes, require_room
 from edge_mnn.store.client import NotRunningError, ask
 from edge_mnn.store.forms import form_names, load_form
 from edge_mnn.store.history import History
-from edge_mnn.store.inbox import inbox_trouble, list_files
+from edge_mnn.store.inbox import inbox_problem, list_files
 from edge_mnn.store.kept import was_read
 from edge_mnn.store.models import find_model
 from edge_mnn.store.paths import Home
@@ -42,22 +42,22 @@ class Health:
     to_review: int = 0
     camera: dict[str, Any] = field(default_factory=lambda: {"state": "off", "problem": None, "frames": 0})
     mqtt: dict[str, Any] = field(default_factory=lambda: {"state": "off", "problem": None, "waiting": 0})
-    troubles: list[str] = field(default_factory=list)  # each a line with the cause and the mend
+    troubles: list[str] = field(default_factory=list)  # the problems, under their name in `status --json`
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     @contextmanager
     def noting(self) -> Iterator[None]:
-        """Turn a fault into a trouble, and go on with the other checks."""
+        """Turn a fault into a problem, and go on with the other checks."""
         try:
             yield
         except (EdgeMnnError, OSError) as error:
             self.note(fault_text(error))
 
-    def note(self, trouble: str | None) -> None:
-        if trouble and not any(known.startswith(trouble) for known in self.troubles):
-            self.troubles.append(trouble)
+    def note(self, problem: str | None) -> None:
+        if problem and not any(known.startswith(problem) for known in self.troubles):
+            self.troubles.append(problem)
 
 
 def check_health(home: Home) -> Health:
@@ -80,14 +80,14 @@ def check_health(home: Home) -> Health:
     health.inbox = str(inbox)
     if not service:
         if settings.inbox.path or inbox.exists():  # the service makes the default one
-            health.note(inbox_trouble(inbox, settings.inbox.keep))
+            health.note(inbox_problem(inbox, settings.inbox.keep))
         if settings.camera.enabled:
-            health.camera |= {"state": "stopped", "problem": camera_trouble(settings.camera)}
+            health.camera |= {"state": "stopped", "problem": camera_problem(settings.camera)}
         if settings.mqtt.host:
             health.mqtt["state"] = "stopped"
     health.note(health.camera["problem"])
     health.note(health.mqtt["problem"])
-    health.note(blas_trouble())
+    health.note(blas_problem())
     with health.noting():
         _count(home, inbox, service.get("keep", settings.inbox.keep), health)
     if home.root.exists():
@@ -97,7 +97,7 @@ def check_health(home: Home) -> Health:
     return health
 
 
-def blas_trouble() -> str | None:
+def blas_problem() -> str | None:
     """Debian's numpy uses whichever libblas the system has chosen. Those from PyPI bring their own."""
     reference = any(link.resolve().parent.name == "blas" for link in SYSTEM_LIBRARIES.glob("*/libblas.so.3"))
     if reference and _is_from_the_system("numpy"):
@@ -105,20 +105,20 @@ def blas_trouble() -> str | None:
     return None
 
 
-def camera_trouble(camera: CameraSettings) -> str | None:
+def camera_problem(camera: CameraSettings) -> str | None:
     """What can be told without opening the camera. A running service knows more."""
     if camera.replay:
-        return None if camera.replay.is_dir() else f"there is no folder {camera.replay}: mend camera.replay"
+        return None if camera.replay.is_dir() else f"there is no folder {camera.replay}: fix camera.replay"
     if not find_spec("picamera2"):
         return "no picamera2: run `sudo apt install python3-picamera2`, and make the venv with --system-site-packages"
     if _is_from_the_system("picamera2") and not _is_from_the_system("numpy"):
         return "a numpy from pip hides the system's, which picamera2 needs: run `pip uninstall numpy` in this venv"
     if not any(DEVICES.glob("video*")):
         return "no camera was found: check its cable, and that `rpicam-hello --list-cameras` lists it"
-    return device_trouble()
+    return device_problem()
 
 
-def device_trouble() -> str | None:
+def device_problem() -> str | None:
     """libcamera lists no camera that it may not open, so a wrong group looks like a missing camera."""
     for device in sorted(DEVICES.glob("media*")):
         if not os.access(device, os.R_OK | os.W_OK):

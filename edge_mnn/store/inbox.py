@@ -11,7 +11,7 @@ from edge_mnn.ignored import is_ignored
 
 CLAIM = re.compile(r"\.edge-mnn\.([0-9a-f]{19})\.(.+)", re.DOTALL)
 MAX_NAME = 255  # bytes
-HOW_TO_MEND = "mend its owner and mode (for the installed service: `sudo scripts/install --inbox DIR`)"
+ACCESS_HINT = "fix its owner and mode (for the installed service: `sudo scripts/install --inbox DIR`)"
 
 
 class Stamp(NamedTuple):
@@ -42,19 +42,19 @@ def is_wanted(name: str) -> bool:
     return not is_ignored(name) or CLAIM.fullmatch(name) is not None
 
 
-def inbox_trouble(inbox: Path, keep: bool) -> str | None:
-    """Why this user cannot take files from an inbox, with the mend."""
+def inbox_problem(inbox: Path, keep: bool) -> str | None:
+    """Why this user cannot take files from an inbox, with the fix."""
     try:
         if not stat.S_ISDIR(inbox.stat().st_mode):
             return f"the inbox {inbox} is not a folder: move that file away, or change inbox.path"
     except FileNotFoundError:
         return f"the inbox {inbox} is not there: make or mount it, or change inbox.path"
     except OSError as error:
-        return f"the inbox {inbox} cannot be reached ({error.strerror}): check its mount, or {HOW_TO_MEND}"
+        return f"the inbox {inbox} cannot be reached ({error.strerror}): check its mount, or {ACCESS_HINT}"
     if not os.access(inbox, os.R_OK | os.X_OK):
-        return f"the inbox {inbox} is not readable: {HOW_TO_MEND}"
+        return f"the inbox {inbox} is not readable: {ACCESS_HINT}"
     if not keep and not os.access(inbox, os.W_OK):
-        return f"the inbox {inbox} is not writable: set inbox.keep = true, or {HOW_TO_MEND}"
+        return f"the inbox {inbox} is not writable: set inbox.keep = true, or {ACCESS_HINT}"
     return None
 
 
@@ -63,7 +63,7 @@ def list_files(
     on_folder: Callable[[Path], None] = lambda folder: None,
     on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
 ) -> Iterator[str]:
-    """All in and below an inbox that is neither a folder nor litter. No link is followed.
+    """All in and below an inbox that is neither a folder nor ignored. No link is followed.
 
     `on_folder` is called before each folder is listed.
     """

@@ -16,7 +16,7 @@ from edge_mnn.web import health, readings, regions, review, trial
 from edge_mnn.web.context import Site, close_history, history
 from edge_mnn.web.guard import Guard
 from edge_mnn.web.learner import Learner
-from edge_mnn.web.painter import Painter
+from edge_mnn.web.renderer import Renderer
 from edge_mnn.web.uploads import MAX_UPLOAD_MB
 
 
@@ -24,7 +24,7 @@ def create_app(home: Home) -> Flask:
     """Close `app.extensions["site"]` when done with it."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_UPLOAD_MB * 2**20
-    app.extensions["site"] = Site(home, Painter(home), Learner(home))
+    app.extensions["site"] = Site(home, Renderer(home), Learner(home))
     Guard(app, ensure_secret(home))
     for module in (readings, review, trial, regions, health):
         app.register_blueprint(module.routes)

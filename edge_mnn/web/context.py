@@ -8,17 +8,17 @@ from edge_mnn.store.entries import Entry
 from edge_mnn.store.history import LAST_ID, History
 from edge_mnn.store.paths import Home
 from edge_mnn.web.learner import Learner
-from edge_mnn.web.painter import Painter
+from edge_mnn.web.renderer import Renderer
 
 
 @dataclass(frozen=True)
 class Site:
     home: Home
-    painter: Painter
+    renderer: Renderer
     learner: Learner
 
     def close(self) -> None:
-        self.painter.stop()
+        self.renderer.stop()
         self.learner.stop()
 
 

@@ -46,7 +46,7 @@ def as_metrics(health: Health) -> str:
     gauges = {
         "up": ("Whether the service is running.", health.running),
         "uptime_seconds": ("How long the service has been running.", health.uptime),
-        "troubles": ("The troubles that `edge-mnn status` lists.", len(health.troubles)),
+        "troubles": ("The problems that `edge-mnn status` lists.", len(health.troubles)),
         "to_review": ("Readings that wait for a person.", health.to_review),
         "backlog_files": ("Files in the inbox that are still to be read.", health.backlog),
         "left_files": ("Files that the service leaves in the inbox.", health.left_count),

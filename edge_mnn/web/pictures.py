@@ -1,8 +1,5 @@
-"""The child process behind `Painter`: one line of JSON in, one line out. Pictures go back in base64."""
+"""The child process behind `Renderer`: one line of JSON in, one line out. Pictures go back in base64."""
 
-import json
-import os
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from edge_mnn.children import join_parent
 from edge_mnn.forms.form import Form
 from edge_mnn.imaging.pages import Page, open_page
 from edge_mnn.ocr.engine import Engine
@@ -83,18 +81,14 @@ def _boxes(characters: list[dict[str, Any]]) -> list[Box]:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the page, which then ends us
-    home = Home(Path(sys.argv[1]))
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a decoder prints must not pass for an answer
-    for line in sys.stdin:
-        question = json.loads(line)
+    link, home = join_parent(), Home(Path(sys.argv[1]))
+    while question := link.receive():
         try:
-            answer = {"result": JOBS[question.pop("job")](home, **question)}
+            link.send(result=JOBS[question.pop("job")](home, **question))
         except (EdgeMnnError, OSError) as error:
-            answer = {"error": fault_text(error)}
-        print(json.dumps(answer), file=answers, flush=True)
+            link.send(error=fault_text(error))
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(ConnectionError):
+        main()

@@ -106,8 +106,8 @@ def stored_file(entry: Entry) -> Path:
 def _draw(entry: Entry, view: str) -> str:
     stored_file(entry)
     if view == "page":
-        return site().painter.ask("draw_page", id=entry.id)
-    return site().painter.ask("draw_reading", id=entry.id)[view]
+        return site().renderer.ask("draw_page", id=entry.id)
+    return site().renderer.ask("draw_reading", id=entry.id)[view]
 
 
 def _wanted() -> Filter:

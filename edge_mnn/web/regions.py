@@ -62,7 +62,7 @@ def frame() -> Response:
     if rotate := _rotation():
         with temporary_file() as path:
             path.write_bytes(base64.b64decode(jpeg))
-            jpeg = site().painter.ask("draw_file", path=str(path), rotate=rotate)
+            jpeg = site().renderer.ask("draw_file", path=str(path), rotate=rotate)
     return _jpeg(jpeg)
 
 
@@ -70,13 +70,13 @@ def frame() -> Response:
 def recent_sheet(id: int) -> Response:
     entry = find_reading(id)
     stored_file(entry)
-    return _jpeg(site().painter.ask("draw_page", id=entry.id, plain=True, rotate=_rotation()))
+    return _jpeg(site().renderer.ask("draw_page", id=entry.id, plain=True, rotate=_rotation()))
 
 
 @routes.post("/setup/sheet")
 def uploaded_sheet() -> Response:
     with uploaded_picture() as (path, _):
-        return _jpeg(site().painter.ask("draw_file", path=str(path), rotate=_rotation()))
+        return _jpeg(site().renderer.ask("draw_file", path=str(path), rotate=_rotation()))
 
 
 def _rotation() -> int:

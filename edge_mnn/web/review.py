@@ -42,6 +42,6 @@ def save(id: int) -> ResponseReturnValue:
 
 @routes.post("/learn")
 def learn() -> ResponseReturnValue:
-    site().painter.rest()  # on a Pi Zero, learning needs the memory
+    site().renderer.rest()  # on a Pi Zero, learning needs the memory
     site().learner.start()
     return redirect(url_for(".queue"), 303)

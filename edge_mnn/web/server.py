@@ -16,7 +16,7 @@ from edge_mnn.store.settings import WebSettings
 from edge_mnn.web.app import create_app
 from edge_mnn.web.uploads import MAX_UPLOAD_MB
 
-THREADS = 12  # a browser asks for six pictures at once, and they wait for the painter: pages must not wait behind them
+THREADS = 12  # a browser asks for six pictures at once, and they wait for the renderer: pages must not wait behind them
 
 
 @contextmanager
@@ -36,8 +36,8 @@ def listening(home: Home, web: WebSettings, usual: WebSettings) -> Iterator[Call
         )
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        mend = f"it may be running already; else change [web] host or port in {home.config}"
-        raise EdgeMnnError(f"the page cannot listen on {web.host}:{web.port} ({cause}): {mend}") from error
+        hint = f"it may be running already; else change [web] host or port in {home.config}"
+        raise EdgeMnnError(f"the page cannot listen on {web.host}:{web.port} ({cause}): {hint}") from error
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     address_file(home).unlink(missing_ok=True)
     if web != usual or not web.port:

@@ -26,7 +26,7 @@ def page() -> str:
 def read() -> str:
     home, form = site().home, request.form.get("form") or None
     with uploaded_picture() as (path, name):
-        result = site().painter.ask("try_file", path=str(path), source=name, form=form)
+        result = site().renderer.ask("try_file", path=str(path), source=name, form=form)
         kept = _put_in_inbox(path, name, form) if "keep" in request.form else None
     return render_template("try.html", forms=form_names(home), result=result, kept=kept)
 

@@ -20,7 +20,7 @@ def temporary_file() -> Iterator[Path]:
 
 @contextmanager
 def uploaded_picture() -> Iterator[tuple[Path, str]]:
-    """The request's picture as a file for the painter, and the name that it came with, which is only ever text."""
+    """The request's picture as a file for the renderer, and the name that it came with, which is only ever text."""
     upload = next(filter(None, request.files.getlist("picture")), None)
     if upload is None:
         raise EdgeMnnError("no picture was sent: choose a file first")

@@ -48,6 +48,6 @@ make_venv() {
         fail "cannot make a venv in $venv: on Debian, run \`sudo apt install python3-venv\`"
     if [ ${#options[@]} -gt 0 ]; then system_pins "$python"; fi >"$venv/pins.txt"
     "$venv/bin/python" -m pip install -qq --prefer-binary --constraint "$venv/pins.txt" --editable "${checkout}[$1]" ||
-        fail "pip could not install edge_mnn: mend what it says above, and run this again"
+        fail "pip could not install edge_mnn: fix what it says above, and run this again"
     echo "$stamp" >"$venv/has-$1"
 }

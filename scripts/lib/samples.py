@@ -51,7 +51,7 @@ def serving(home: Home) -> Iterator[subprocess.Popen[bytes]]:
         try:
             wait_for(lambda: service.poll() is not None or is_running(home), "the service did not start")
             if service.returncode is not None:
-                raise EdgeMnnError("the service did not start: mend what it says above")
+                raise EdgeMnnError("the service did not start: fix what it says above")
             yield service
         finally:
             service.terminate()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge_mnn.camera.sight import agreed
+from edge_mnn.camera.scene import agreed
 from edge_mnn.camera.sources import Frame
 from edge_mnn.camera.watcher import Watcher
 from edge_mnn.records import Reading, Status

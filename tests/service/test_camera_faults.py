@@ -1,4 +1,4 @@
-"""The camera's child and its keeper, on a stand-in for picamera2 that fails on request."""
+"""The camera's child and its supervisor, on a stand-in for picamera2 that fails on request."""
 
 import json
 import logging
@@ -15,7 +15,7 @@ from PIL import Image
 from edge_mnn.camera import sources
 from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.service.camera import keeper
+from edge_mnn.service.camera import supervisor
 from edge_mnn.store import health
 from edge_mnn.store.history import History
 from edge_mnn.store.settings import CameraSettings, Settings
@@ -53,8 +53,8 @@ def camera(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start(home, monkeypatch):
-    monkeypatch.setattr(keeper, "FIRST_PAUSE", 0.1)
-    kept = keeper.CameraKeeper(home, lambda: None)
+    monkeypatch.setattr(supervisor, "FIRST_PAUSE", 0.1)
+    kept = supervisor.CameraSupervisor(home, lambda: None)
     yield lambda **keys: kept.configure(Settings(camera=CameraSettings(**QUICK | keys))) or kept
     kept.stop()
 
@@ -70,9 +70,9 @@ def errors(caplog):
 
 def test_a_busy_camera_is_one_message_and_is_retried_with_growing_pauses(camera, start, home, caplog, monkeypatch):
     camera.plan("busy busy busy works")
-    pauses, wait = [], keeper.threading.Event.wait
+    pauses, wait = [], supervisor.threading.Event.wait
     monkeypatch.setattr(
-        keeper.threading.Event, "wait", lambda event, seconds=None: pauses.append(seconds) or wait(event, seconds)
+        supervisor.threading.Event, "wait", lambda event, seconds=None: pauses.append(seconds) or wait(event, seconds)
     )
     kept = start()
     assert wait_for(lambda: texts(home)) == ["58"]
@@ -115,17 +115,17 @@ def test_the_camera_needs_nothing_from_a_login(camera, start, home, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("fault", "mend"),
+    ("fault", "fix"),
     [
         ("raise ValueError('numpy.dtype size changed, may indicate binary incompatibility')", "pip uninstall numpy"),
         ("raise ImportError('numpy.core.multiarray failed to import')", "pip uninstall numpy"),
         ("import libcamera_that_the_venv_hides", "apt install python3-picamera2.*--system-site-packages"),
     ],
 )
-def test_a_picamera2_that_cannot_be_imported_is_explained(fault, mend, tmp_path, monkeypatch):
+def test_a_picamera2_that_cannot_be_imported_is_explained(fault, fix, tmp_path, monkeypatch):
     (tmp_path / "picamera2.py").write_text(fault)
     monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(EdgeMnnError, match=mend):
+    with pytest.raises(EdgeMnnError, match=fix):
         sources.open_source(CameraSettings())
 
 

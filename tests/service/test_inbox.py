@@ -130,12 +130,12 @@ def test_bad_pictures_fail_are_kept_and_stop_nothing(home, service):
     assert empty.exists()
 
 
-def test_litter_links_pipes_and_other_files_stay(home, service, run, tmp_path):
-    litter = ["._3.png", ".DS_Store", ".stversions/old.png", ".stfolder/x", ".syncthing.new.png.tmp", "x.jp~"]
-    litter += ["a.png.part", "b.tmp", "c.png.crdownload", "Thumbs.db", "desktop.ini", "@eaDir/3.png/thumb.jpg"]
+def test_ignored_files_links_pipes_and_other_files_stay(home, service, run, tmp_path):
+    ignored = ["._3.png", ".DS_Store", ".stversions/old.png", ".stfolder/x", ".syncthing.new.png.tmp", "x.jp~"]
+    ignored += ["a.png.part", "b.tmp", "c.png.crdownload", "Thumbs.db", "desktop.ini", "@eaDir/3.png/thumb.jpg"]
     (tmp_path / "private.png").write_bytes(picture("9"))
     service.start(QUICK)
-    for name in litter:
+    for name in ignored:
         service.drop(name, picture("8"))
     (home.inbox / "link.png").symlink_to(tmp_path / "private.png")
     (home.inbox / "linked folder").symlink_to(tmp_path)
@@ -145,7 +145,7 @@ def test_litter_links_pipes_and_other_files_stay(home, service, run, tmp_path):
     wait_for(lambda: service.status()["left_count"] == 4)
     ask(home, "reload")  # which has them all looked at again
     assert read_so_far(service) == [("3.png", "3")]
-    assert all((home.inbox / name).read_bytes() == picture("8") for name in litter)
+    assert all((home.inbox / name).read_bytes() == picture("8") for name in ignored)
     assert [service.output.count(name) for name in ("link.png", "pipe.png", "notes.txt", "Thumbs")] == [1, 1, 1, 0]
     status = run("status")
     assert (status.exit_code, "notes.txt: it is not a picture" in status.stdout) == (0, True)
@@ -188,9 +188,9 @@ def test_a_burst_that_overflows_the_events_is_read_once(home, service):
     service.start("[inbox]\nrescan_seconds = 9999\n")
     read_so_far(service)
     service.process.send_signal(signal.SIGSTOP)
-    litter = [service.drop(f"{number}.tmp", b"") for number in range(2)]
+    ignored = [service.drop(f"{number}.tmp", b"") for number in range(2)]
     for number in range(queue + 10):
-        litter[number % 2].chmod(0o644)
+        ignored[number % 2].chmod(0o644)
     for number in range(300):
         (home.inbox / f"{number}.png").write_bytes(picture("7"))
     service.process.send_signal(signal.SIGCONT)

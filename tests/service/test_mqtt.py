@@ -57,7 +57,7 @@ def publisher(home, problems, monkeypatch):
     publisher.stop()
 
 
-def trouble(publisher, words):
+def problem(publisher, words):
     return wait_for(lambda: words in (publisher.status()["problem"] or ""))
 
 
@@ -97,14 +97,14 @@ def test_a_broker_that_starts_late_and_restarts_is_reported_and_misses_nothing(
     broker.stop()  # it remembers the collector's session
     publisher.configure(settings)
     ids = [record(home, "1", "ok").id]
-    trouble(publisher, f"cannot reach the broker 127.0.0.1:{broker.port}")
+    problem(publisher, f"cannot reach the broker 127.0.0.1:{broker.port}")
     wait_for(lambda: publisher.status()["waiting"] == 1)
     broker.start()
     heard.readings(1)
 
     broker.stop()
     ids += [record(home, "1", "ok").id for _ in range(3)]
-    trouble(publisher, "cannot reach")
+    problem(publisher, "cannot reach")
     broker.start()
     assert [event["id"] for event in heard.readings(4)] == ids
     wait_for(lambda: publisher.status()["state"] == "connected")
@@ -221,11 +221,11 @@ def test_tls_and_a_password_are_checked_and_a_forbidden_reading_waits(broker, ho
     right = replace(settings, user="pi", password="pässword", ca_file=certificate)
     publisher.configure(replace(right, ca_file=None, tls=True))
     record(home, "1", "ok")
-    trouble(publisher, "is not trusted")
+    problem(publisher, "is not trusted")
     publisher.configure(replace(right, password="guess"))
-    trouble(publisher, "check mqtt.user and mqtt.password")
+    problem(publisher, "check mqtt.user and mqtt.password")
     publisher.configure(replace(right, user="guest"))
-    trouble(publisher, "refuses edge-mnn/bench/reading")
+    problem(publisher, "refuses edge-mnn/bench/reading")
     assert not heard.readings()
     publisher.configure(right)  # this user may not write the discovery topics, which must not hold up the readings
     assert heard.readings(1)[0]["value"] == "1"

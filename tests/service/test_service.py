@@ -42,7 +42,7 @@ def unit_environment(systemd):
     return {"NOTIFY_SOCKET": "@" + systemd.getsockname()[1:].decode(), "WATCHDOG_USEC": "400000"}
 
 
-def test_systemd_hears_of_start_trouble_and_stop_and_bad_settings_change_nothing(home, service, systemd, run):
+def test_systemd_hears_of_start_problem_and_stop_and_bad_settings_change_nothing(home, service, systemd, run):
     service.start(env=unit_environment(systemd))
     assert f"STATUS=Watching {home.inbox}" in hear(systemd, "READY=1")
     hear(systemd, "WATCHDOG=1")
@@ -163,19 +163,19 @@ def test_bad_settings_keep_the_service_from_starting(home):
 
 
 @pytest.mark.parametrize(
-    ("config", "mend"),
+    ("config", "fix"),
     [
         ("", "start it with `edge-mnn serve`"),
         ("[inbox]\npath = 'absent'", "make or mount it"),
         ("[archive]\nmin_free_mb = 1e12", "free some space"),
-        ("[camera]\nenabled = true\nreplay = 'absent'", "mend camera.replay"),
+        ("[camera]\nenabled = true\nreplay = 'absent'", "fix camera.replay"),
         ("[camra]", "did you mean 'camera'"),
     ],
 )
-def test_status_names_the_mend_while_the_service_is_stopped(home, run, config, mend):
+def test_status_names_the_mend_while_the_service_is_stopped(home, run, config, fix):
     home.config.write_text(config)
     status = run("status")
-    assert (status.exit_code, mend in status.stdout) == (1, True)
+    assert (status.exit_code, fix in status.stdout) == (1, True)
 
 
 def test_status_counts_the_backlog_but_not_litter(home, run):
@@ -235,7 +235,7 @@ from edge_mnn.store.settings import Settings
 from edge_mnn.records import Reading
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake
-from edge_mnn.service.journal import Troubles
+from edge_mnn.service.journal import Problems
 
 home = Home(Path(sys.argv[1]))
 os.setgroups([int(sys.argv[3])])
@@ -287,7 +287,7 @@ def test_files_that_the_service_may_not_take_stay_with_a_reason(user):
         (inbox / name).chmod(mode)
     service = user(60001)
     service("(gate := Gate(Settings().inbox, lambda device: False))")
-    service("(intake := Intake(History(home), Settings(), gate, Troubles(), lambda: None)).measure_room()")
+    service("(intake := Intake(History(home), Settings(), gate, Problems(), lambda: None)).measure_room()")
     assert service("[job.source for job in intake.begin(list(home.inbox.rglob('*.png')))]") == "['open.png']"
     assert "cannot read it" in service("gate.left[home.inbox / 'private.png'].reason")
     assert "may not take it" in service("gate.left[home.inbox / 'closed/a.png'].reason")

@@ -12,7 +12,7 @@ from edge_mnn.records import Reading, Status
 from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake
-from edge_mnn.service.journal import Troubles
+from edge_mnn.service.journal import Problems
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import Settings
@@ -49,7 +49,7 @@ announce(claims, "sync_filesystem")
 claims.CHUNK = 600
 
 settings = Settings()
-intake = Intake(history, settings, Gate(settings.inbox, lambda device: False), Troubles(), lambda: step("write"))
+intake = Intake(history, settings, Gate(settings.inbox, lambda device: False), Problems(), lambda: step("write"))
 assert intake.measure_room()
 jobs = intake.begin([home.inbox / name for name in names])
 step("read")

@@ -32,7 +32,7 @@ from edge_mnn.store.models import find_model, new_model_path, use_model
 from edge_mnn.store.settings import WebSettings
 from edge_mnn.training.learn_home import LearningResult
 from edge_mnn.training.trial import Change, Tally, Trial
-from edge_mnn.web import learner, painter
+from edge_mnn.web import learner, renderer
 from edge_mnn.web.app import create_app
 from tests.support.browsing import png, record, running_page, sheet, written
 from tests.support.service import wait_for
@@ -255,15 +255,15 @@ def test_the_pictures_show_the_boxes_and_the_inputs_of_the_page_that_was_read(cl
     assert picture_at(client, "/readings/2/close").width > picture_at(client, "/readings/2/close").height
 
 
-def test_a_hung_painter_costs_one_picture_and_an_idle_one_ends(app, client, home, monkeypatch):
+def test_a_hung_renderer_costs_one_picture_and_an_idle_one_ends(app, client, home, monkeypatch):
     record(home, "3")
-    handle = app.extensions["site"].painter
+    handle = app.extensions["site"].renderer
     assert client.get("/readings/1/page").mimetype == "image/jpeg"
-    handle._child.send_signal(signal.SIGSTOP)
+    handle._child.process.send_signal(signal.SIGSTOP)
     with monkeypatch.context() as patch:
-        patch.setattr(painter, "JOB_SECONDS", 0.1)
+        patch.setattr(renderer, "JOB_SECONDS", 0.1)
         assert "No picture" in client.get("/readings/1/page").text
-    monkeypatch.setattr(painter, "IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(renderer, "IDLE_SECONDS", 0.1)
     assert client.get("/readings/1/page").mimetype == "image/jpeg"
     wait_for(lambda: handle._child is None)
 

@@ -1,1 +1,1 @@
-"""The camera. `keeper` runs in the supervisor and loads no numpy; all the rest runs in the child that it starts."""
+"""The camera. `supervisor` runs in the supervisor and loads no numpy; all the rest runs in the child that it starts."""

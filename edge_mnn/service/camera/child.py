@@ -1,6 +1,6 @@
-"""The process that holds the camera. It ends at the first fault of the camera; the keeper starts another.
+"""The process that holds the camera. It ends at the first fault of the camera; the supervisor starts another.
 
-Each message to the keeper says `within` how many seconds the next will come. If none does, the child is killed.
+Each message to the supervisor says `within` how many seconds the next will come. If none does, the child is killed.
 """
 
 import json
@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from edge_mnn.camera.sources import Source, open_source
+from edge_mnn.children import Link, Message, join_parent
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.service.camera.link import Link, Message
-from edge_mnn.service.children import join_parent
 from edge_mnn.service.system import return_freed_memory
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
@@ -95,9 +94,9 @@ class Loop:
 
 
 def main() -> None:
-    link = Link(join_parent())
+    link = join_parent()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    # The keeper reports each fault once, with its mend. These two would repeat it at every retry.
+    # The supervisor reports each fault once, with its fix. These two would repeat it at every retry.
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
     logging.getLogger("picamera2").addHandler(logging.NullHandler())
     home = Home(Path(sys.argv[1]))
@@ -110,8 +109,7 @@ def main() -> None:
             Loop(link, source, history, settings).run()
     except Exception as error:
         ours = isinstance(error, EdgeMnnError)
-        with suppress(OSError):  # the keeper may be gone, which is how it asks us to stop
-            link.send(fault=str(error) if ours else f"the camera failed ({error!r}): check its cable")
+        link.send(fault=str(error) if ours else f"the camera failed ({error!r}): check its cable")
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # nothing may cut its release short
         if source:

@@ -5,25 +5,18 @@ Each line from the supervisor is a JSON object with `model`, `form`, `path` or `
 
 import gc
 import io
-import json
 import logging
-import socket
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-# ruff: noqa: E402
-# A model's name needs one small hash. Python's own code for it spares us OpenSSL, which holds 4 MB.
-sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
-
 from PIL import Image
 
+from edge_mnn.children import Link, join_parent
 from edge_mnn.forms.form import Field, Form
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_file, read_pages
 from edge_mnn.records import CutOffError, EdgeMnnError
-from edge_mnn.service.children import join_parent
 from edge_mnn.service.journal import start_logging
 from edge_mnn.service.system import resident_bytes, return_freed_memory
 
@@ -32,17 +25,17 @@ MAX_GROWTH = 3 * 2**20  # bytes that may stay in use after work; for more, a new
 log = logging.getLogger(__name__)
 
 
-class Child:
+class ReaderLoop:
     engine: Engine
 
-    def __init__(self, channel: socket.socket) -> None:
-        self._channel = channel
+    def __init__(self, link: Link) -> None:
+        self._link = link
         self._form = Form()
         self._fresh_bytes = 0
 
     def run(self) -> None:
-        for line in self._channel.makefile("rb"):
-            match json.loads(line):
+        while True:
+            match self._link.receive():
                 case {"path": path, "source": source}:
                     self._read(path, source)
                 case {"form": values}:
@@ -50,37 +43,32 @@ class Child:
                 case {"model": path}:
                     self._load(path)
                 case {"rest": True}:
-                    self._send(grown=_bytes_at_rest() > self._fresh_bytes + MAX_GROWTH)
+                    self._link.send(grown=_bytes_at_rest() > self._fresh_bytes + MAX_GROWTH)
 
     def _load(self, path: str) -> None:
         try:
             engine = Engine.load(path)
             _warm_up(engine)
         except (EdgeMnnError, OSError) as error:
-            self._send(refused=str(error))
+            self._link.send(refused=str(error))
             return
         self.engine = engine
         self._fresh_bytes = _bytes_at_rest()
-        self._send(loaded=True)
+        self._link.send(loaded=True)
 
     def _read(self, path: str, source: str) -> None:
         fault, cut_off = None, False
         try:
             for results in read_pages(path, source, self.engine, self._form):
-                self._send(page=[result.reading.as_dict() for result in results])
+                self._link.send(page=[result.reading.as_dict() for result in results])
         except EdgeMnnError as error:
             fault, cut_off = str(error), isinstance(error, CutOffError)
-        except ConnectionError:
-            raise
         except MemoryError:
             fault = "there is not enough memory for it: scan it smaller"
         except Exception as error:  # one odd file must not stop the rest
             log.exception("cannot read %s", source)
             fault = f"reading it went wrong ({type(error).__name__}: {error}): save it as PNG, and report this"
-        self._send(end=fault, cut_off=cut_off)
-
-    def _send(self, **message: Any) -> None:
-        self._channel.sendall(json.dumps(message).encode() + b"\n")
+        self._link.send(end=fault, cut_off=cut_off)
 
 
 def _field(values: dict[str, Any]) -> Field:
@@ -108,4 +96,4 @@ if __name__ == "__main__":
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")  # when memory runs out, this process is the one to go
     with suppress(ConnectionError):
-        Child(join_parent()).run()
+        ReaderLoop(join_parent()).run()

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from edge_mnn.disk import sync_folder
 from edge_mnn.service.inbox.jobs import Job
-from edge_mnn.service.inbox.looks import open_plain
+from edge_mnn.service.inbox.probe import open_plain
 from edge_mnn.service.system import rename_unless_taken, sync_filesystem
 from edge_mnn.store.archive import archive_path, make_folder
 from edge_mnn.store.entries import Arrival, Origin
@@ -41,7 +41,7 @@ def claim(job: Job) -> None:
 
 
 def is_as_it_was(job: Job) -> bool:
-    """Whether the file is still there, with the content that it had when it was looked at."""
+    """Whether the file is still there, with the content that it had when it was probed."""
     try:
         stamp = Stamp.of(job.location.lstat())
     except OSError:

@@ -1,4 +1,4 @@
-"""Which files of the inbox deserve a look. Events are hints; the listing is the truth."""
+"""Which files of the inbox are to be probed. Events are hints; the listing is the truth."""
 
 import errno
 import logging
@@ -14,15 +14,15 @@ from pathlib import Path
 
 from edge_mnn.service.access import ask_for_access
 from edge_mnn.service.inbox.events import Events, silent_devices
-from edge_mnn.service.journal import Troubles
+from edge_mnn.service.journal import Problems
 from edge_mnn.service.system import reserve_folder
 from edge_mnn.store.forms import form_names
-from edge_mnn.store.inbox import inbox_trouble, list_files
+from edge_mnn.store.inbox import inbox_problem, list_files
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import InboxSettings
 
 SORTED_AT_ONCE = 5000  # files; sorting a larger backlog as a whole would let memory grow with it
-ABSENT_SECONDS = 0.5  # between looks for an inbox that is not there
+ABSENT_SECONDS = 0.5  # between checks for an inbox that is not there
 RESCAN_SHARE = 0.01  # of the processor's time, at most, goes to listings that no event asked for
 CREATION_SECONDS = 2
 
@@ -30,8 +30,8 @@ log = logging.getLogger(__name__)
 
 
 class Folder:
-    def __init__(self, home: Home, settings: InboxSettings, troubles: Troubles) -> None:
-        self._home, self._troubles = home, troubles
+    def __init__(self, home: Home, settings: InboxSettings, problems: Problems) -> None:
+        self._home, self._problems = home, problems
         self.events = Events()
         self.listings = 0  # how many are finished
         self.reshaped = False  # a folder was made, moved or given other rights; for the caller to reset
@@ -89,12 +89,9 @@ class Folder:
 
     def prepare(self) -> bool:
         """Make the inbox and the forms' folders, report what is wrong with it, and return whether it can be used."""
-        trouble = self._open()
-        self._usable = trouble is None
-        if trouble:
-            self._troubles.report("inbox", trouble)
-        else:
-            self._troubles.clear("inbox")
+        problem = self._open()
+        self._usable = problem is None
+        self._problems.report("inbox", problem)
         return self._usable
 
     def _begin_listing(self) -> None:
@@ -112,10 +109,7 @@ class Folder:
         self.events.drop_unrenewed()
         pause = max(self._settings.rescan_seconds, self._cost / RESCAN_SHARE / (10 if self._polls() else 1))
         self._next_listing = min(self._next_listing, time.monotonic() + pause)
-        if self._unreadable:
-            self._troubles.report("inbox folders", min(self._unreadable))
-        else:
-            self._troubles.clear("inbox folders")
+        self._problems.report("inbox folders", min(self._unreadable, default=None))
 
     def _polls(self) -> bool:
         with suppress(OSError):
@@ -127,8 +121,8 @@ class Folder:
         self._unlock()  # it may have been deleted and made again, or mounted over
         try:
             self._create_if_missing()
-            if trouble := inbox_trouble(self.path, self._settings.keep):
-                return trouble
+            if problem := inbox_problem(self.path, self._settings.keep):
+                return problem
             if not self._settings.keep:
                 self._lock = reserve_folder(self.path)
                 if self._lock is None:

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from edge_mnn.imaging.formats import kind_by_name
 from edge_mnn.service.access import ask_for_access
-from edge_mnn.service.inbox.looks import Look, look_at
+from edge_mnn.service.inbox.probe import Probe, probe_file
 from edge_mnn.store.inbox import CLAIM, Stamp
 from edge_mnn.store.settings import InboxSettings
 
-MAX_WAITING = 5000  # further files are looked at when these are through
+MAX_WAITING = 5000  # further files are probed when these are through
 RETRY_SECONDS = 60  # for a file that was left, in case the cause has gone without a sign
 LOGGED_LEFT = 100
 
@@ -60,7 +60,7 @@ class Gate:
         return self._timers[0][0] if self._timers else math.inf
 
     def take_due(self, count: int) -> list[Path]:
-        """Waiting files whose time has come for another look."""
+        """Waiting files whose time has come for another probe."""
         paths: list[Path] = []
         while len(paths) < count and self.due <= time.monotonic():
             due, path = heapq.heappop(self._timers)
@@ -70,7 +70,7 @@ class Gate:
         return paths
 
     def admit(self, path: Path, is_done: Callable[[Path, Stamp], bool]) -> Ready | None:
-        """Look at a file. If it is not ready, see to it that it gets another look in time."""
+        """Probe a file. If it is not ready, see to it that it is probed again in time."""
         waiting = self._waiting.pop(path, None)
         stamp = Stamp(0, 0, 0)
         try:
@@ -84,7 +84,7 @@ class Gate:
                 if not waiting or not waiting.stamp.same_content(stamp):
                     waiting = Waiting(stamp, time.monotonic(), waiting.due if waiting else math.inf)
                 waiting.stamp = stamp
-                return self._judge(path, waiting, look_at(path), self._is_silent(found.st_dev))
+                return self._judge(path, waiting, probe_file(path), self._is_silent(found.st_dev))
         except (FileNotFoundError, NotADirectoryError):
             self.left.pop(path, None)
         except BlockingIOError:  # a file server holds it for a client
@@ -97,7 +97,7 @@ class Gate:
         """Hold back a file that has turned out to be cut off."""
         self._wait(path, Waiting(stamp, since, cut_off=True), since)
 
-    def look_again(self, path: Path, stamp: Stamp) -> None:
+    def probe_again(self, path: Path, stamp: Stamp) -> None:
         self._wait(path, Waiting(stamp, time.monotonic()), time.monotonic())
 
     def leave(self, path: Path, stamp: Stamp, reason: str, cause: OSError | None = None) -> None:
@@ -118,19 +118,21 @@ class Gate:
     def forget_gone(self, inbox: Path) -> None:
         self.left = {path: left for path, left in self.left.items() if _is_in(path, inbox)}
 
-    def _judge(self, path: Path, waiting: Waiting, look: Look, silent: bool) -> Ready | None:
+    def _judge(self, path: Path, waiting: Waiting, probe: Probe, silent: bool) -> Ready | None:
         now, settings = time.monotonic(), self.settings
         quiet = now - waiting.since
-        if not (look.is_picture or look.writer or kind_by_name(path.name) or CLAIM.fullmatch(path.name)):
+        if not (probe.is_picture or probe.writer or kind_by_name(path.name) or CLAIM.fullmatch(path.name)):
             self.leave(path, waiting.stamp, "it is not a picture; move it away")
             return None
-        if look.writer and not (look.is_picture and look.final and not look.paged and quiet >= settings.quiet_seconds):
+        if probe.writer and not (
+            probe.is_picture and probe.final and not probe.paged and quiet >= settings.quiet_seconds
+        ):
             # Its closing gives an event, but that comes a moment before the kernel counts the writer as gone.
             self._wait(path, waiting, now + min(max(quiet, 0.002), 1))
             return None
-        if waiting.cut_off or not (look.is_picture or look.final):
+        if waiting.cut_off or not (probe.is_picture or probe.final):
             needed = settings.cut_off_seconds
-        elif silent or look.paged or (look.writer is None and not look.final):
+        elif silent or probe.paged or (probe.writer is None and not probe.final):
             needed = settings.quiet_seconds
         else:
             needed = 0
@@ -138,7 +140,7 @@ class Gate:
             self._wait(path, waiting, waiting.since + needed)
             return None
         patient = quiet < settings.cut_off_seconds
-        return Ready(waiting.stamp, look.final or not patient, waiting.since if patient else None)
+        return Ready(waiting.stamp, probe.final or not patient, waiting.since if patient else None)
 
     def _wait(self, path: Path, waiting: Waiting, until: float) -> None:
         self._waiting[path] = waiting

@@ -10,7 +10,7 @@ from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.gate import Gate, Ready
 from edge_mnn.service.inbox.jobs import Job
-from edge_mnn.service.journal import Troubles
+from edge_mnn.service.journal import Problems
 from edge_mnn.store.archive import disk_full, spare_bytes
 from edge_mnn.store.forms import form_names, load_form
 from edge_mnn.store.history import History
@@ -24,13 +24,13 @@ PLAIN = Form()
 
 class Intake:
     def __init__(
-        self, history: History, settings: Settings, gate: Gate, troubles: Troubles, beat: Callable[[], None]
+        self, history: History, settings: Settings, gate: Gate, problems: Problems, beat: Callable[[], None]
     ) -> None:
         self.settings = settings
         self.open_jobs: dict[Path, Job] = {}  # by where their files are now
         self.idle_seconds = 0.0  # processor time spent on paths that gave no job
         self._history, self._home = history, history.home
-        self._gate, self._troubles, self._beat = gate, troubles, beat
+        self._gate, self._problems, self._beat = gate, problems, beat
         self._inbox: tuple[str, ...] = ()  # the parts of its path
         self._forms: dict[str, Form | None] = {}
         self._open_bytes = self._spare_bytes = 0
@@ -73,17 +73,17 @@ class Intake:
         """Whether the disk has room to spare. Call it before `begin`."""
         self._spare_bytes = spare_bytes(self._home, self.settings.archive)
         if self._spare_bytes > 0:
-            self._troubles.clear("disk")
+            self._problems.report("disk", None)
         else:
-            self._troubles.report("disk", disk_full(self._home, self.settings.archive))
+            self._problems.report("disk", disk_full(self._home, self.settings.archive))
         return self._spare_bytes > 0
 
     def review_forms(self) -> None:
-        """Clear the troubles of forms that have been mended."""
+        """Clear the problems of forms that have been fixed."""
         self._forms.clear()
-        for subject in self._troubles.present():
+        for subject in self._problems.present():
             if subject.startswith("form ") and self._form(subject.removeprefix("form ")):
-                self._troubles.clear(subject)
+                self._problems.report(subject, None)
 
     def _is_done(self, path: Path, stamp: Stamp) -> bool:
         return self.settings.inbox.keep and is_unchanged(self._history, path, stamp)
@@ -148,7 +148,7 @@ class Intake:
             try:
                 self._forms[name] = load_form(self._home, name) if name in form_names(self._home) else PLAIN
             except (EdgeMnnError, OSError) as error:
-                self._troubles.report(f"form {name}", f"{error} (its files wait in the inbox)")
+                self._problems.report(f"form {name}", f"{error} (its files wait in the inbox)")
                 self._forms[name] = None
         return self._forms[name]
 
@@ -168,7 +168,7 @@ class Intake:
             return False
         if claims.is_as_it_was(job):
             return True
-        self._gate.look_again(self.give_back(job), job.stamp)
+        self._gate.probe_again(self.give_back(job), job.stamp)
         return False
 
     def _claim_late(self, job: Job) -> bool:
@@ -193,8 +193,8 @@ class Intake:
         self._leave(job, f"the service cannot read it ({error}); copy it in again")
 
     def _cannot_take(self, job: Job, error: OSError) -> None:
-        mend = "set inbox.keep = true" if error.errno == errno.EROFS else "run `chmod a+rwx` on its folder"
-        self._leave(job, f"the service may not take it ({error.strerror}); {mend}", error)
+        hint = "set inbox.keep = true" if error.errno == errno.EROFS else "run `chmod a+rwx` on its folder"
+        self._leave(job, f"the service may not take it ({error.strerror}); {hint}", error)
 
     def _leave(self, job: Job, reason: str, cause: OSError | None = None) -> None:
         try:

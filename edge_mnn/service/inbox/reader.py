@@ -1,26 +1,22 @@
 """The supervisor's side of the reader child: sends it files, holds it to a deadline, and replaces it when it dies."""
 
-import json
 import logging
-import socket
-import subprocess
 import time
 from collections import deque
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from edge_mnn.children import Child, Message
 from edge_mnn.forms.form import Form
 from edge_mnn.records import Reading
-from edge_mnn.service.children import start_child
+from edge_mnn.service.backoff import BackOff
 from edge_mnn.service.inbox.jobs import Job
-from edge_mnn.service.journal import Troubles
+from edge_mnn.service.journal import Problems
 from edge_mnn.store.models import Model
 
 MAX_DEATHS = 3  # the first ones may have had nothing to do with the file
 START_SECONDS = 120
 REST_SECONDS = 1.0  # without work, after which the child gives its memory back
-LONGEST_PAUSE = 60
 
 log = logging.getLogger(__name__)
 
@@ -28,78 +24,65 @@ log = logging.getLogger(__name__)
 class Reader:
     """Jobs are read in the order given. Nothing here waits for the child."""
 
-    def __init__(self, model: Model, page_seconds: float, troubles: Troubles) -> None:
-        self.model, self.page_seconds, self._troubles = model, page_seconds, troubles
+    def __init__(self, model: Model, page_seconds: float, problems: Problems) -> None:
+        self.model, self.page_seconds, self._problems = model, page_seconds, problems
         self._wanted = model
         self.jobs: deque[Job] = deque()
-        self.channel: socket.socket | None = None
-        self.unsent = bytearray()
+        self.child: Child | None = None
         self.tried = False  # a child has started, or failed to
         self.broken = False
-        self._process: subprocess.Popen[bytes] | None = None
-        self._received = b""
         self._offered: deque[Model] = deque()  # models that the child has yet to answer for
         self._form: Form | None = None
         self._started = self._weary = self._doubts_model = False
-        self._silence = self._next_start = self._pause = 0.0
-        self._last_turn = time.monotonic()
+        self._back_off, self._next_start = BackOff(0.5, 60), 0.0
 
     def submit(self, job: Job) -> None:
-        if not self.jobs and self._started:
-            self._silence, self._last_turn = 0, time.monotonic()
+        if self.child and self._started and not self.jobs:
+            self.child.reset_silence()
         self.jobs.append(job)
         self._send_job(job)
 
     def use(self, model: Model) -> None:
         """Read the jobs that come from now on with this model, if it loads."""
         self._wanted = model
-        if not self.channel:
+        if not self.child:
             self._offered.clear()
             self.model, self._next_start = model, 0
         elif self._offered or model != self.model:
             self._offer(model)
         else:
-            self._troubles.clear("reader")
+            self._problems.report("reader", None)
 
     def turn(self) -> list[Job]:
         """Exchange messages with the child, and return the jobs that are finished."""
-        now = time.monotonic()
-        self._silence += min(now - self._last_turn, 2)  # a longer gap means that the whole service was held up
-        self._last_turn = now
-        if not self.channel and now >= self._next_start:
+        if not self.child and time.monotonic() >= self._next_start:
             self._start()
         finished: list[Job] = []
         try:
-            for message in self._exchange():
+            while self.child and (message := self.child.receive(0)):
+                self.child.reset_silence()
                 finished += self._handle(message)
         except ConnectionError:
             return finished + self._bury(hung=False)
-        if self.channel and (self.jobs or self._offered):
-            if self._silence > (self.page_seconds if self._started and self.jobs else START_SECONDS):
+        if self.child and (self.jobs or self._offered):
+            if self.child.silence() > (self.page_seconds if self._started and self.jobs else START_SECONDS):
                 finished += self._bury(hung=True)
-        elif self._weary and self._silence >= REST_SECONDS:
+        elif self.child and self._weary and self.child.silence() >= REST_SECONDS:
             self._weary = False
             self._send(rest=True)
         return finished
 
     def stop(self) -> int | None:
         """End the child, which holds nothing that could be lost. Returns its exit code."""
-        code = None
-        if self._process and self.channel:
-            self._process.kill()
-            with suppress(subprocess.TimeoutExpired):  # it may be stuck in a dead mount
-                code = self._process.wait(0.5)
-            self.channel.close()
-        self._process = self.channel = self._form = None
-        self._received, self.unsent, self._started, self._weary = b"", bytearray(), False, False
+        code = self.child.stop() if self.child else None
+        self.child = self._form = None
+        self._started = self._weary = False
         return code
 
     def _start(self) -> None:
         waiting_models = [self.model, *self._offered]
         self._offered.clear()
-        self._process, self.channel = start_child("edge_mnn.service.inbox.child")
-        self.channel.setblocking(False)
-        self._silence = 0
+        self.child = Child("edge_mnn.service.inbox.child")
         for model in dict.fromkeys(waiting_models):
             self._offer(model)
         for job in self.jobs:
@@ -111,32 +94,16 @@ class Reader:
         self._send(model=str(model.path))
 
     def _send_job(self, job: Job) -> None:
-        if self.channel and job.form is not self._form and job.form != self._form:
+        if self.child and job.form is not self._form and job.form != self._form:
             self._form = job.form
             self._send(form=asdict(job.form))
         self._send(path=str(job.location), source=job.source)
 
     def _send(self, **message: Any) -> None:
-        if self.channel:
-            self.unsent += json.dumps(message, default=list).encode() + b"\n"
+        if self.child:
+            self.child.send(**message)
 
-    def _exchange(self) -> list[dict[str, Any]]:
-        if not self.channel:
-            return []
-        with suppress(BlockingIOError, BrokenPipeError):  # a dead child's last words are still to be heard
-            if self.unsent:
-                del self.unsent[: self.channel.send(self.unsent)]
-        try:
-            data = self.channel.recv(2**17)
-        except BlockingIOError:
-            return []
-        if not data:
-            raise ConnectionError
-        *lines, self._received = (self._received + data).split(b"\n")
-        return [json.loads(line) for line in lines]
-
-    def _handle(self, message: dict[str, Any]) -> list[Job]:
-        self._silence = 0
+    def _handle(self, message: Message) -> list[Job]:
         match message:
             case {"page": readings}:
                 self.jobs[0].readings += map(Reading.from_dict, readings)
@@ -147,12 +114,13 @@ class Reader:
                     job.fail(fault or "it has no pages: scan it again", self.model.name)
                 return [job]
             case {"loaded": _}:
-                self.model, self._pause = self._offered.popleft(), 0
+                self.model = self._offered.popleft()
+                self._back_off.reset()
                 self._started = self.tried = self._weary = True
                 self.broken = False
                 self._doubts_model &= bool(self._offered)
                 if self.model == self._wanted:
-                    self._troubles.clear("reader")
+                    self._problems.report("reader", None)
             case {"refused": reason} if self._started:
                 self._refuse(reason)
             case {"refused": reason}:
@@ -189,14 +157,13 @@ class Reader:
 
     def _refuse(self, reason: str) -> None:
         self._offered.popleft()
-        self._troubles.report("reader", f"{reason} (the model {self.model.name} stays in use)")
+        self._problems.report("reader", f"{reason} (the model {self.model.name} stays in use)")
 
     def _cannot_start(self, reason: str) -> None:
         self.stop()
         if len(self._offered) > 1:
             self.model = self._offered[-1]
         self._offered.clear()
-        self._pause = min(max(2 * self._pause, 0.5), LONGEST_PAUSE)
-        self._next_start = time.monotonic() + self._pause
+        self._next_start = time.monotonic() + self._back_off.next_pause()
         self.tried = self.broken = True
-        self._troubles.report("reader", reason)
+        self._problems.report("reader", reason)

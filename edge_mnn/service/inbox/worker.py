@@ -13,8 +13,8 @@ from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake
 from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.inbox.reader import Reader
-from edge_mnn.service.journal import Troubles
-from edge_mnn.service.system import Bell, return_freed_memory
+from edge_mnn.service.journal import Problems
+from edge_mnn.service.system import WakeUp, return_freed_memory
 from edge_mnn.store.database import HistoryError
 from edge_mnn.store.history import History
 from edge_mnn.store.models import Model
@@ -31,20 +31,20 @@ SHOWN_LEFT = 20
 
 class InboxWorker:
     def __init__(
-        self, home: Home, settings: Settings, model: Model, troubles: Troubles, on_news: Callable[[], None]
+        self, home: Home, settings: Settings, model: Model, problems: Problems, on_news: Callable[[], None]
     ) -> None:
-        self._home, self._troubles, self._on_news = home, troubles, on_news
+        self._home, self._problems, self._on_news = home, problems, on_news
         self._history = History(home)
-        self._folder = Folder(home, settings.inbox, troubles)
+        self._folder = Folder(home, settings.inbox, problems)
         self._gate = Gate(settings.inbox, self._folder.is_silent)
-        self._intake = Intake(self._history, settings, self._gate, troubles, self._beat)
-        self._reader = Reader(model, settings.inbox.page_seconds, troubles)
+        self._intake = Intake(self._history, settings, self._gate, problems, self._beat)
+        self._reader = Reader(model, settings.inbox.page_seconds, problems)
         self._finished: list[Job] = []
         self._next_commit = self._held_until = self._full_until = 0.0
         self._listings = 0
         self._wanted: tuple[Settings, Model, threading.Event] | None = None
         self._stopping = self._untidy = self.ready = False
-        self._bell = Bell()
+        self._wake_up = WakeUp()
         self._thread = threading.Thread(target=self._run, name="inbox", daemon=True)
         self._beat()
 
@@ -66,13 +66,13 @@ class InboxWorker:
         """Returns once they hold for every file that arrives from now on."""
         adopted = threading.Event()
         self._wanted = settings, model, adopted
-        self._bell.ring()
+        self._wake_up.set()
         adopted.wait(30)
 
     def stop(self) -> None:
         """Record what has been read, and put the other files back. It is safe not to wait for this."""
         self._stopping = True
-        self._bell.ring()
+        self._wake_up.set()
         if self.alive:
             self._thread.join()
 
@@ -166,7 +166,7 @@ class InboxWorker:
             return
         try:
             self._intake.finish(self._finished)
-            self._troubles.clear("archive")
+            self._problems.report("archive", None)
         except HistoryError as error:
             self._hold(error)
         except OSError as error:
@@ -174,26 +174,26 @@ class InboxWorker:
         self._finished = [job for job in self._finished if self._intake.open_jobs.get(job.location) is job]
         self._on_news()
 
-    def _hold(self, trouble: object) -> None:
-        self._troubles.report("archive", trouble)
+    def _hold(self, problem: object) -> None:
+        self._problems.report("archive", problem)
         self._held_until = time.monotonic() + RETRY_SECONDS
 
     def _wait(self) -> None:
         due = self._commit_due() if self._finished else math.inf
-        readable: list[Any] = [self._bell]
+        readable: list[Any] = [self._wake_up.receiver]
         if self._has_capacity():
             due = min(due, self._gate.due)
             if not self._gate.full:
                 due = min(due, self._folder.due)
                 readable += filter(None, [self._folder.events.descriptor])
-        channel, longest = self._reader.channel, BEAT_SECONDS
+        child, longest = self._reader.child, BEAT_SECONDS
         if len(self._reader.jobs) >= BUSY_JOBS:
             longest = BUSY_SECONDS
-        elif channel:
-            readable.append(channel)
-        writable = [channel] if channel and self._reader.unsent else []
+        elif child:
+            readable.append(child.connection)
+        writable = [child.connection] if child and child.unsent else []
         timeout = min(max(due - time.monotonic(), 0), longest)
         if not any(select.select(readable, writable, [], timeout)) and self._untidy and timeout == BEAT_SECONDS:
             self._untidy = False
             return_freed_memory()
-        self._bell.reset()
+        self._wake_up.clear()

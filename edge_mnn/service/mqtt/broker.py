@@ -109,9 +109,9 @@ class Connection:
             cause = f"is not trusted ({error.verify_message}): check mqtt.ca_file, mqtt.host and this machine's clock"
             raise BrokerError(f"the certificate of the broker {self.address} {cause}") from error
         except (OSError, UnicodeError) as error:
-            mend = "check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
+            hint = "check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
             cause = getattr(error, "strerror", None) or str(error)
-            raise BrokerError(f"cannot reach the broker {self.address} ({cause}): {mend}") from error
+            raise BrokerError(f"cannot reach the broker {self.address} ({cause}): {hint}") from error
         if line := self._client.socket():
             with suppress(OSError):  # else a reading waits 40 ms behind the value that was sent just before it
                 line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[attr-defined]

@@ -17,7 +17,7 @@ START, SENT = "mqtt_start", "mqtt_sent"
 
 
 class Publisher:
-    """Sends the history's events to the broker. `problems` gives the service's present troubles, one line each."""
+    """Sends the history's events to the broker. `problems` gives the service's present problems, one line each."""
 
     def __init__(self, home: Home, problems: Callable[[], list[str]]) -> None:
         self._home, self._problems = home, problems

@@ -1,7 +1,6 @@
 """The thread that sends the history to the broker. The history is the queue, so an outage loses nothing."""
 
 import logging
-import socket
 import threading
 import time
 from collections import deque
@@ -10,9 +9,12 @@ from contextlib import closing, suppress
 from typing import Any
 
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.service.backoff import BackOff
+from edge_mnn.service.journal import Problems
 from edge_mnn.service.mqtt.broker import BrokerError, Connection, connect
 from edge_mnn.service.mqtt.publisher import SENT
 from edge_mnn.service.mqtt.topics import Message, Topics
+from edge_mnn.service.system import WakeUp
 from edge_mnn.store.database import HistoryError
 from edge_mnn.store.forms import form_names
 from edge_mnn.store.history import History
@@ -41,16 +43,13 @@ class Sender(threading.Thread):
         self._unsettled: deque[tuple[float, int]] = deque()  # when each batch was confirmed, and its last id
         self._retained: dict[str, str] = {}  # what this connection has said on each retained topic
         self._state, self._waiting = "connecting", 0
-        self._problem: str | None = None
+        self._own_problems = Problems()
         self._told_of_refusal = False
         self._stopping = threading.Event()
-        self._bell, self._bell_push = socket.socketpair()
-        self._bell.setblocking(False)
-        self._bell_push.setblocking(False)
+        self._wake_up = WakeUp()
 
     def wake(self) -> None:
-        with suppress(OSError):  # full, so it rings already; or closed
-            self._bell_push.send(b"!")
+        self._wake_up.set()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -58,11 +57,12 @@ class Sender(threading.Thread):
         self.join(0.7)  # a look-up of the broker's name cannot be interrupted
 
     def status(self) -> dict[str, Any]:
-        return {"state": self._state, "problem": self._problem, "waiting": self._waiting, "topic": self._topics.base}
+        problem = self._own_problems.present().get("MQTT")
+        return {"state": self._state, "problem": problem, "waiting": self._waiting, "topic": self._topics.base}
 
     def run(self) -> None:
-        pause = FIRST_PAUSE
-        with self._bell, self._bell_push, History(self._home) as history:
+        back_off = BackOff(FIRST_PAUSE, LONGEST_PAUSE)
+        with closing(self._wake_up), History(self._home) as history:
             while not self._stopping.is_set():
                 try:
                     self._waiting = history.last_id() - self._sent_id
@@ -70,14 +70,15 @@ class Sender(threading.Thread):
                     with closing(connect(self.settings, self._topics.client_id, will)) as broker:
                         self._serve(broker, history)
                 except (EdgeMnnError, OSError) as error:
-                    pause = FIRST_PAUSE if self._state == "connected" else min(2 * pause, LONGEST_PAUSE)
+                    if self._state == "connected":
+                        back_off.reset()
                     self._sent_id = self._settled_id
                     self._unsettled.clear()
                     self._report(f"{error}; readings wait in the history")
-                    self._stopping.wait(pause)
+                    self._stopping.wait(back_off.next_pause())
 
     def _serve(self, broker: Connection, history: History) -> None:
-        hold_until = time.monotonic() + (GRACE_SECONDS if self._problem else 0)
+        hold_until = time.monotonic() + (GRACE_SECONDS if self._state == "trouble" else 0)
         self._retained.clear()
         if self._topics.discovery_prefix is not None:
             broker.subscribe(f"{self._topics.discovery_prefix}/status")
@@ -95,9 +96,8 @@ class Sender(threading.Thread):
                 self._report(None)
             self._waiting = max(0, last_id - self._sent_id)
             busy = self._waiting and time.monotonic() >= hold_until
-            broker.wait(0 if busy else POLL_SECONDS, self._bell)
-            with suppress(BlockingIOError):
-                self._bell.recv(4096)
+            broker.wait(0 if busy else POLL_SECONDS, self._wake_up.receiver)
+            self._wake_up.clear()
             self._settle(history, time.monotonic() - SETTLE_SECONDS)
         broker.send([self._topics.availability(False)])
         self._settle(history, time.monotonic())
@@ -142,10 +142,7 @@ class Sender(threading.Thread):
                 history.remember(SENT, self._settled_id)
 
     def _report(self, problem: str | None) -> None:
-        """One log line for each change, however long an outage lasts."""
-        state = "trouble" if problem else "connected"
-        if problem and problem != self._problem:
-            log.warning("MQTT: %s", problem)
-        elif not problem and state != self._state:
+        self._own_problems.report("MQTT", problem)
+        if not problem and self._state != "connected":
             log.info("MQTT: connected to %s, sending to %s/reading", self.settings.host, self._topics.base)
-        self._state, self._problem = state, problem
+        self._state = "trouble" if problem else "connected"

@@ -1,4 +1,4 @@
-"""A look at a file from outside, without decoding it."""
+"""Probing a file from outside, without decoding it."""
 
 import os
 import re
@@ -14,7 +14,7 @@ UNDECIDED = re.compile(rb".{0,11}\Z|\0{12}|(BM|P[1-6]\s).{0,64}\Z", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Look:
+class Probe:
     is_picture: bool  # by its content
     paged: bool  # more pages may follow, even if it is valid now
     final: bool  # more bytes would change nothing: it ends as its format says, or is in no format at all
@@ -26,10 +26,10 @@ def open_plain(path: Path) -> BinaryIO:
     return os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0)
 
 
-def look_at(path: Path) -> Look:
+def probe_file(path: Path) -> Probe:
     with open_plain(path) as file:
         writer = has_writer(file.fileno())
         head = file.read(HEAD_BYTES)
         kind = kind_by_content(head)
         final = is_whole(file, kind) if kind else not UNDECIDED.match(head)
-    return Look(kind is not None, kind in PAGED, final, writer)
+    return Probe(kind is not None, kind in PAGED, final, writer)

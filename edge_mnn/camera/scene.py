@@ -1,4 +1,4 @@
-"""One look at the scene: a few frames, what was read in them, and what it takes to know the scene again."""
+"""The state of a scene: a few frames, what was read in them, and what it takes to know the scene again."""
 
 import io
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ NOISY = 0.2  # noise as a share of brightness: a camera that has turned its gain
 
 
 @dataclass(frozen=True)
-class Sight:
+class Scene:
     view: View
     thumbnail: View
     texts: list[str]  # one for each field
@@ -42,11 +42,11 @@ def thumbnail_of(frame: NDArray[np.uint8], form: Form) -> View:
     return view_of(turn(frame, form.rotate), watched_region(form), THUMBNAIL_SIDE)
 
 
-def sight_of(frame: NDArray[np.uint8], form: Form, readings: Sequence[Reading]) -> Sight:
+def scene_of(frame: NDArray[np.uint8], form: Form, readings: Sequence[Reading]) -> Scene:
     region = watched_region(form)
     corner, size = np.tile(region[:2], 2), np.tile(np.subtract(region[2:], region[:2]), 2)
     boxes = [(character.box - corner) / size for reading in readings for character in reading.characters]
-    return Sight(
+    return Scene(
         view_of(turn(frame, form.rotate), region, VIEW_SIDE),
         thumbnail_of(frame, form),
         [reading.text for reading in readings],

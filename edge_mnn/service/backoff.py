@@ -1,0 +1,13 @@
+"""Pauses between tries at something that keeps failing."""
+
+
+class BackOff:
+    def __init__(self, first: float, longest: float) -> None:
+        self._first, self._longest, self._last = first, longest, 0.0
+
+    def next_pause(self) -> float:
+        self._last = min(2 * self._last or self._first, self._longest)
+        return self._last
+
+    def reset(self) -> None:
+        self._last = 0.0

@@ -1,0 +1,62 @@
+"""The page's handle on the child process that decodes, reads and draws pictures.
+
+The child holds numpy and the decoders, and ends when it has been idle for a while. So the page stays small, and a file
+that crashes or hangs a decoder costs one picture.
+"""
+
+import threading
+from typing import Any
+
+from edge_mnn.children import Child
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.paths import Home
+
+IDLE_SECONDS = 60
+JOB_SECONDS = 120
+
+
+class Renderer:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._turn = threading.Lock()
+        self._child: Child | None = None
+        self._idle_timer: threading.Timer | None = None
+
+    def ask(self, job: str, **arguments: Any) -> Any:
+        """Run one of `web.pictures.JOBS`, after any that came first."""
+        with self._turn:
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            if self._child is None or self._child.process.poll() is not None:
+                self._end_child()
+                self._child = Child("edge_mnn.web.pictures", str(self._home.root))
+            self._child.send(job=job, **arguments)
+            try:
+                answer = self._child.expect(JOB_SECONDS)
+            except (TimeoutError, ConnectionError):
+                self._end_child()
+                raise EdgeMnnError(
+                    "the picture stopped its decoder, or took too long: save it again as a JPEG or PNG"
+                ) from None
+            self._idle_timer = threading.Timer(IDLE_SECONDS, self.rest)
+            self._idle_timer.daemon = True
+            self._idle_timer.start()
+        if "error" in answer:
+            raise EdgeMnnError(answer["error"])
+        return answer["result"]
+
+    def rest(self) -> None:
+        """Give the child's memory back. The next job starts a new child."""
+        with self._turn:
+            self._end_child()
+
+    def stop(self) -> None:
+        """End the child now, even in the middle of a job."""
+        if child := self._child:
+            child.process.kill()
+        self.rest()
+
+    def _end_child(self) -> None:
+        if self._child:
+            self._child.stop()
+            self._child = None

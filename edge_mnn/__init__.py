@@ -4,16 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edge_mnn.forms.form import Field, Form
+    from edge_mnn.forms.form import Field, Form, Table
     from edge_mnn.nn.book import NeuralNetwork
     from edge_mnn.nn.load import load_model
+    from edge_mnn.ocr.engine import Engine
     from edge_mnn.ocr.files import read, to_inputs
     from edge_mnn.records import EdgeMnnError, Reading, Status
 
 __version__ = "0.1.0"
-__all__ = ["EdgeMnnError", "Field", "Form", "NeuralNetwork", "Reading", "Status", "load_model", "read", "to_inputs"]
+__all__ = [
+    "EdgeMnnError",
+    "Engine",
+    "Field",
+    "Form",
+    "NeuralNetwork",
+    "Reading",
+    "Status",
+    "Table",
+    "load_model",
+    "read",
+    "to_inputs",
+]
 
 _MODULES = {
+    "Engine": "ocr.engine",
+    "Table": "forms.form",
     "Field": "forms.form",
     "Form": "forms.form",
     "NeuralNetwork": "nn.book",

@@ -6,6 +6,7 @@ import math
 import tomllib
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
+from os import PathLike
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin
@@ -118,9 +119,11 @@ def _convert(value: Any, wanted: Any, name: str) -> Any:
             or not (any_length or len(value) == len(parts))
         ):
             raise _wrong(name, value, "a list in [ ]" if any_length else f"a list of {len(parts)} values in [ ]")
+        if wanted is frozenset and set(map(type, value)) <= {parts[0]}:  # a class list may be long
+            return frozenset(value)
         return wanted(_convert(item, parts[0], name) for item in value)
-    if wanted is Path and isinstance(value, str) and value and "\0" not in value:
-        return Path(value).expanduser() if value.startswith("~/") else Path(value)
+    if wanted is Path and isinstance(value, str | PathLike) and value and "\0" not in str(value):
+        return Path(value).expanduser() if str(value).startswith("~/") else Path(value)
     if wanted in NUMBERS:
         if isinstance(value, NUMBERS[wanted]) and not isinstance(value, bool) and abs(value) < 1e308:
             return wanted(value)

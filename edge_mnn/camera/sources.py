@@ -37,9 +37,9 @@ def open_source(settings: CameraSettings) -> Source:
     return Replay(settings.replay, settings) if settings.replay else PiCamera(settings)
 
 
-def turn(pixels: NDArray[np.uint8], degrees: int, hflip: bool = False, vflip: bool = False) -> NDArray[np.uint8]:
-    """Turn clockwise, then mirror. The result is a view, so frames that are never read cost no copy."""
-    return np.rot90(pixels, -degrees // 90)[:: -1 if vflip else 1, :: -1 if hflip else 1]
+def turn(pixels: NDArray[np.uint8], degrees: float, hflip: bool = False, vflip: bool = False) -> NDArray[np.uint8]:
+    """Turn clockwise by the nearest quarter, then mirror. It is a view, so frames that are never read cost no copy."""
+    return np.rot90(pixels, -round(degrees / 90))[:: -1 if vflip else 1, :: -1 if hflip else 1]
 
 
 class PiCamera:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from edge_mnn.cli.options import home_option
-from edge_mnn.forms.form import REGION_HELP, Field, Form
+from edge_mnn.forms.form import REGION_HELP, Field, Form, Table
 from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError
 from edge_mnn.store.models import model_path
 from edge_mnn.store.paths import Home
@@ -45,6 +45,8 @@ OPTIONS = [
     click.option("--allowed", metavar="FILE|LIST", help="The values that may be `ok`: a CSV file, or like 12,15,20."),
     click.option("--column", metavar="HEADING", help="The column of --allowed's file, if several hold numbers."),
     click.option("--digits-only", is_flag=True, help="Take dots and dashes for stray marks."),
+    click.option("--display", is_flag=True, help="Read a seven-segment display, or counter wheels."),
+    click.option("--table", is_flag=True, help="Read each cell of the largest ruled grid."),
     home_option,
 ]
 
@@ -63,14 +65,18 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         allowed: str | None,
         column: str | None,
         digits_only: bool,
+        display: bool,
+        table: bool,
         **others: Any,
     ) -> None:
         if column is not None and (allowed is None or LISTED.fullmatch(allowed)):
             raise click.UsageError("--column goes with --allowed FILE")
         if form is None:
-            field = Field(region=region or WHOLE_PAGE, length=length, digits_only=digits_only)
-            chosen = Form(fields=(field if allowed is None else _with_allowed(field, allowed, column),))
-        elif region or length or allowed is not None or digits_only:
+            kind = Table if table else Field
+            field = kind(region=region or WHOLE_PAGE, length=length, digits_only=digits_only, display=display)
+            field = field if allowed is None else _with_allowed(field, allowed, column)
+            chosen = Form(tables=(field,)) if isinstance(field, Table) else Form(fields=(field,))
+        elif region or length or allowed is not None or digits_only or display or table:
             raise click.UsageError("a form has its own fields: give --form or the options of one field, not both")
         else:
             chosen = _form(home, form)
@@ -92,8 +98,8 @@ def _form(home: Home, name: str) -> Form:
 
 
 def _with_allowed(field: Field, allowed: str, column: str | None) -> Field:
-    from edge_mnn.forms.allowed import allowed_in_file, allowed_in_list
+    from edge_mnn.forms.allowed import allowed_in_list, with_list
 
     if LISTED.fullmatch(allowed):
         return replace(field, allowed=allowed_in_list(allowed.replace(",", " ").split(), field, "--allowed"))
-    return replace(field, allowed=allowed_in_file(Path(allowed), column, field))
+    return with_list(field, Path(allowed), column)

@@ -4,11 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
-from edge_mnn.forms.form import Field
+from edge_mnn.forms.form import Field, ListFile
 from edge_mnn.records import EdgeMnnError
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
@@ -20,37 +21,79 @@ MOST_NAMED = 10
 SEPARATORS = ";\t|,"  # the comma last: in a file of one column it is a decimal comma
 NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 LIKE_A_NUMBER = re.compile(r"[\W_]*\d[\d\W_]*(?:[eE][-+]?\d+)?")  # also what a spreadsheet has made of one
+NAME_HEADING = re.compile(
+    r"(?<!user)(?<!user )(name|naam|navn|namn)|\b(pr[eé])?nom(e|bre)?\b|apellido|cognome", re.IGNORECASE
+)
 THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+@dataclass(frozen=True)
+class ClassList:
+    headings: tuple[str, ...]  # of the columns beside the numbers
+    rows: dict[str, tuple[str, ...]]  # those columns for each number, in the file's order
+
+    def name_of(self, number: str) -> str:
+        """The columns that are headed like a name; else the first with letters in it."""
+        cells = self.rows.get(number, ())
+        names = [cell for heading, cell in zip(self.headings, cells, strict=False) if NAME_HEADING.search(heading)]
+        return " ".join(filter(None, names)) or next((cell for cell in cells if any(map(str.isalpha, cell))), "")
 
 
 def allowed_in_list(values: Iterable[object], field: Field, place: str) -> frozenset[str]:
     return _checked([(str(value).strip(), "") for value in values], field, place, "write each number in full, as text")
 
 
-def allowed_in_file(path: Path, column: str | None, field: Field) -> frozenset[str]:
-    """The numbers in one column. Without its name, the column must be the only one whose numbers fit the field."""
+def with_list(field: Field, path: Path, column: str | None) -> Field:
+    """The field, allowing the numbers in one column. Unnamed, that must be the only column whose numbers fit it."""
+    allowed = _allowed(_content(path), path, column, field)
+    return replace(field, allowed=allowed, list_file=ListFile(path, column))
+
+
+def class_list(field: Field) -> ClassList | None:
+    """The other columns of the file that a field's allowed values came from, as it is now."""
+    if not field.list_file or not (path := field.list_file.file):
+        return None
+    header, rows, index = _columns(_content(path), path, field.list_file.column, field)
+    listed = [cells for _, cells in rows if index < len(cells) and NUMBER.fullmatch(cells[index])]
+    others = sorted({place for cells in listed for place, cell in enumerate(cells) if cell} - {index})
+    by_number: dict[str, tuple[str, ...]] = {}
+    for cells in listed:
+        by_number.setdefault(cells[index].replace(",", "."), tuple(_at(cells, place) for place in others))
+    return ClassList(tuple(_at(header, place) or f"column {place + 1}" for place in others), by_number)
+
+
+def _at(cells: list[str], place: int) -> str:
+    return cells[place] if place < len(cells) else ""
+
+
+def _content(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise EdgeMnnError(f"the list {path} is not there: put it there, or mend its name")
+            raise EdgeMnnError(f"the list {path} is not there: put it there, or correct its name")
         if path.stat().st_size > MAX_BYTES:
             raise EdgeMnnError(f"{path} is larger than {MAX_BYTES // 10**6} MB: keep only the column of numbers")
-        return _parsed(path.read_bytes(), path, column, field)
+        return path.read_bytes()
     except OSError as error:
         raise EdgeMnnError(f"cannot read {path}: {error.strerror}; check its owner and mode") from error
 
 
 @lru_cache(maxsize=16)  # by content, so that an edit always counts and an unchanged list costs nothing
-def _parsed(content: bytes, path: Path, column: str | None, field: Field) -> frozenset[str]:
-    # The numbers are ASCII, so names in another code page do no harm.
+def _allowed(content: bytes, path: Path, column: str | None, field: Field) -> frozenset[str]:
+    _, rows, index = _columns(content, path, column, field)
+    as_text = "format the column as text, type the numbers in full and save again"
+    return _checked(_entries(rows, index), field, str(path), as_text)
+
+
+def _columns(content: bytes, path: Path, column: str | None, field: Field) -> tuple[list[str], list[Row], int]:
+    """The header if there is one, the rows, and the place of the field's column in them."""
+    # The numbers are ASCII, so a list in another code page still says who is allowed.
     text = content.decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise EdgeMnnError(f"{path} is not UTF-8 text: save it from the spreadsheet as 'CSV UTF-8'")
     try:
-        rows, index = _named_column(text, path, column) if column else _only_column(text, path, field)
+        return _named_column(text, path, column) if column else _only_column(text, path, field)
     except csv.Error as error:
         raise EdgeMnnError(f"{path} is not a CSV file ({error}): save it again as 'CSV UTF-8'") from error
-    as_text = "format the column as text, type the numbers in full and save again"
-    return _checked(_entries(rows, index), field, str(path), as_text)
 
 
 def _rows(text: str, separator: str, limit: int | None = None) -> list[Row]:
@@ -62,7 +105,8 @@ def _rows(text: str, separator: str, limit: int | None = None) -> list[Row]:
 def _bare(cell: str) -> str:
     """Without the ="007" or '007 that keep leading zeros in a spreadsheet."""
     cell = cell.replace("\N{MINUS SIGN}", "-").strip().strip("\x1a\ufeff\u200b")
-    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.strip("'")
+    bare = cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.strip("'")
+    return bare if LIKE_A_NUMBER.fullmatch(bare) else cell  # a name may start with an apostrophe
 
 
 def _entries(rows: list[Row], index: int) -> list[Entry]:
@@ -71,8 +115,7 @@ def _entries(rows: list[Row], index: int) -> list[Entry]:
     return [entry for entry in cells if LIKE_A_NUMBER.fullmatch(entry[0])]
 
 
-def _named_column(text: str, path: Path, column: str) -> tuple[list[Row], int]:
-    """The rows below the header, and the column's place in them."""
+def _named_column(text: str, path: Path, column: str) -> tuple[list[str], list[Row], int]:
     wanted = _heading(column)
     headers = [
         (separator, line, cells)
@@ -87,7 +130,7 @@ def _named_column(text: str, path: Path, column: str) -> tuple[list[Row], int]:
     places = [index for index in places if cells[index] == column] or places
     if len(places) > 1:
         raise EdgeMnnError(f"{path}, line {line}: several columns are headed {column!r}: rename all but one")
-    return [row for row in _rows(text, separator) if row[0] > line], places[0]
+    return cells, [row for row in _rows(text, separator) if row[0] > line], places[0]
 
 
 def _heading(cell: str) -> str:
@@ -95,7 +138,7 @@ def _heading(cell: str) -> str:
     return re.sub(r"[^a-z0-9]" if re.search("[a-zA-Z]", cell) else r"\s", "", cell.lower())
 
 
-def _only_column(text: str, path: Path, field: Field) -> tuple[list[Row], int]:
+def _only_column(text: str, path: Path, field: Field) -> tuple[list[str], list[Row], int]:
     rows = _table(text)
     counts = [0] * max((len(cells) for _, cells in rows), default=1)
     fitting = counts.copy()
@@ -107,7 +150,9 @@ def _only_column(text: str, path: Path, field: Field) -> tuple[list[Row], int]:
     places = [index for index in places if fitting[index]] or places
     if len(places) > 1 and any(counts):
         raise EdgeMnnError(f"{path} has several columns of numbers: name the column, one of {_headings(rows)}")
-    return rows, places[0]
+    above = takewhile(lambda row: not NUMBER.fullmatch(_at(row[1], places[0])), rows)
+    header = max((cells for _, cells in above), key=lambda cells: sum(map(bool, cells)), default=[])
+    return header, rows, places[0]
 
 
 def _table(text: str) -> list[Row]:
@@ -136,7 +181,7 @@ def _checked(entries: list[Entry], field: Field, place: str, as_text: str) -> fr
         raise EdgeMnnError(f"{place}: not a plain number: {_named(odd)}; {as_text}")
     if (field.decimals or 0) < 3 and (odd := [entry for entry in entries if THOUSANDS.fullmatch(entry[0])]):
         raise EdgeMnnError(f"{place}: the comma may mark thousands in {_named(odd)}; remove it, or write a point")
-    whole = field.digits_only or field.decimals == 0
+    whole = (field.digits_only and not field.point) or field.decimals == 0
     if whole and (
         odd := [entry for entry in entries if not entry[0].lstrip("" if field.digits_only else "-").isdigit()]
     ):

@@ -1,22 +1,17 @@
 """A form's TOML file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.forms.allowed import allowed_in_file, allowed_in_list
-from edge_mnn.forms.form import Field, Form
+from edge_mnn.forms.allowed import allowed_in_list, with_list
+from edge_mnn.forms.form import KINDS, ONE_NUMBER, Field, Form, ListFile
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.toml_tables import from_table, read_toml
 
-FIELD_KEYS = Field.__annotations__.keys() - {"name"}
-FORM_KEYS = Form.__annotations__.keys() - {"name"}
-
-
-@dataclass(frozen=True)
-class ListFile:
-    file: Path | None = None
-    column: str | None = None
+NOT_KEYS = {"name", "list_file"}  # these attributes follow from the rest of the file
+FIELD_KEYS = Field.__annotations__.keys() - NOT_KEYS
+FORM_KEYS = Form.__annotations__.keys() - NOT_KEYS
 
 
 def read_form(path: Path) -> Form:
@@ -24,43 +19,58 @@ def read_form(path: Path) -> Form:
         content = read_toml(path)
     except OSError as error:
         raise EdgeMnnError(f"cannot read {path}: {error.strerror}; check its owner and mode") from error
+    return form_in(content, path)
+
+
+def form_in(content: dict[str, Any], path: Path) -> Form:
+    """The form that `path` would be with this content."""
     for key in content.keys() & FIELD_KEYS:
         raise EdgeMnnError(f"{path}: {key} belongs to a field: put it under a line like [fields.number]")
-    fields = [_field(path, name, keys) for name, keys in field_tables(path, content).items()]
-    return from_table(Form, _named(content, path.stem, path) | {"fields": fields or [Field()]}, path)
+    made: dict[str, Any] = {
+        group: [_field(path, group, name, keys) for name, keys in entries_of(content, group, path).items()]
+        for group in KINDS
+    }
+    made["fields"] = made["fields"] or ONE_NUMBER * (not made["tables"])
+    form = from_table(Form, _named(content, path.stem, path) | made, path)
+    if form.reference and not form.reference.is_file():
+        kind = "template" if form.template else "sample"
+        raise EdgeMnnError(f"{path}: the {kind} {form.reference} is not there: put it there, or correct its name")
+    return form
 
 
-def field_tables(path: Path, content: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    tables = content.get("fields", {})
-    for name, keys in tables.items() if isinstance(tables, dict) else [("NAME", None)]:
+def entries_of(content: dict[str, Any], group: str, path: Path) -> dict[str, dict[str, Any]]:
+    """The keys of each of a file's `fields`, or of its `tables`."""
+    entries = content.get(group, {})
+    for name, keys in entries.items() if isinstance(entries, dict) else [("NAME", None)]:
         if not isinstance(keys, dict):
-            raise EdgeMnnError(f"{path}: fields.{name} must be a table: put its keys under a line like [fields.number]")
-    return tables
+            raise EdgeMnnError(f"{path}: {group}.{name} must be a table: put its keys under a line like [{group}.NAME]")
+    return entries
 
 
 def _named(keys: dict[str, Any], name: str, place: object) -> dict[str, Any]:
-    if "name" in keys:
-        raise EdgeMnnError(f"{place}: unknown key 'name'; it is called {name!r} already, so remove the line")
+    for key in keys.keys() & NOT_KEYS:
+        raise EdgeMnnError(f"{place}: unknown key {key!r}; remove that line")
     return keys | {"name": name}
 
 
-def _field(path: Path, name: str, keys: dict[str, Any]) -> Field:
-    place = f"{path}: fields.{name}"
+def _field(path: Path, group: str, name: str, keys: dict[str, Any]) -> Field:
+    prefix, place = f"{group}.{name}.", f"{path}: {group}.{name}"
     for key in keys.keys() & FORM_KEYS:
-        raise EdgeMnnError(f"{place}.{key} belongs to the whole form: move it above the first [fields...] line")
+        raise EdgeMnnError(f"{place}.{key} belongs to the whole form: move it above the first [{group}...] line")
+    keys = _named(keys, name, place)
     if type(keys.get("length")) is int:
         keys["length"] = [keys["length"]] * 2
     elif not isinstance(keys.get("length", []), list):
         raise EdgeMnnError(f"{place}.length must be a count of digits like 8, or the fewest and the most like [4, 8]")
     allowed = keys.pop("allowed", None)
-    field = from_table(Field, _named(keys, name, place), path, f"fields.{name}.")
+    field = from_table(KINDS[group], keys, path, prefix)
     if allowed is None:
         return field
     if isinstance(allowed, list):
         return replace(field, allowed=allowed_in_list(allowed, field, f"{place}.allowed"))
     listed = from_table(
-        ListFile, allowed if isinstance(allowed, dict) else {"file": allowed}, path, f"fields.{name}.allowed."
+        ListFile, allowed if isinstance(allowed, dict) else {"file": allowed}, path, f"{prefix}allowed."
     )
     if listed.file is None:
         raise EdgeMnnError(f'{place}.allowed names no file: write {{ file = "class.csv", column = "Student no" }}')
-    return replace(field, allowed=allowed_in_file(listed.file, listed.column, field))
+    return with_list(field, listed.file, listed.column)

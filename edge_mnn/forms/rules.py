@@ -1,6 +1,12 @@
 """Whether a text obeys a field's rules."""
 
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
 from edge_mnn.forms.form import Field
+
+NUMBER = re.compile(r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 
 
 def broken_rule(text: str, field: Field) -> str | None:
@@ -30,3 +36,15 @@ def _broken_value_rule(text: str, field: Field) -> str | None:
     if field.max is not None and value > field.max:
         return f"above the maximum of {field.max:.15g}"
     return None
+
+
+def broken_sum(text: str, parts: Sequence[tuple[Field, str | None]]) -> str | None:
+    """Why a total is not the sum of its parts, each given with its text: "" if it is empty, None if it was not read."""
+    total = Decimal(0)
+    for part, written in parts:
+        if not written and not part.optional:
+            return f"the sum cannot be checked: {part.name} is {'missing' if written is None else 'empty'}"
+        if not NUMBER.fullmatch(written or "0"):
+            return f"the sum cannot be checked: {part.name} is not one number"
+        total += Decimal(written or 0)
+    return None if NUMBER.fullmatch(text) and Decimal(text) == total else f"not the sum of its parts, which is {total}"

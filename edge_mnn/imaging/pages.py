@@ -16,6 +16,7 @@ from edge_mnn.imaging.formats import HEAD_BYTES, Kind, kind_by_content
 from edge_mnn.imaging.page import Page
 from edge_mnn.imaging.pdf import pdf_pages
 from edge_mnn.imaging.raster import Decoded, PictureFile, raster_pages
+from edge_mnn.imaging.tilt import turned
 from edge_mnn.imaging.tones import as_bytes, tone_range
 from edge_mnn.records import CutOffError, NotAPictureError, PictureError
 
@@ -24,16 +25,17 @@ __all__ = ["File", "Page", "open_page", "open_pages", "page_of"]
 File = str | os.PathLike[str] | bytes  # a file's path, or its content
 
 
-def open_pages(file: File, every: int = 1, rotate: int = 0) -> Iterator[Page]:
+def open_pages(file: File, every: int = 1, rotate: float = 0) -> Iterator[Page]:
     """The first of each `every` pages, upright, and then turned clockwise by `rotate` degrees.
 
     Raises PictureError, here or in `Page.grey`, since a page is decoded only when its pixels are asked for.
     """
     source = _open(file)
-    yield from (pdf_pages if source.kind == Kind.PDF else raster_pages)(source, every, rotate // 90)
+    for page in (pdf_pages if source.kind == Kind.PDF else raster_pages)(source, every, 0):
+        yield turned(page, rotate)
 
 
-def open_page(file: File, number: int = 1, rotate: int = 0) -> Page:
+def open_page(file: File, number: int = 1, rotate: float = 0) -> Page:
     """One page, counted from 1. Raises PictureError."""
     # Taking every (number - 1)th page reaches ours as the second, and decodes none in between.
     for page in islice(open_pages(file, max(1, number - 1), rotate), int(number > 1), None):
@@ -41,9 +43,9 @@ def open_page(file: File, number: int = 1, rotate: int = 0) -> Page:
     raise PictureError(f"it has no page {number}")
 
 
-def page_of(pixels: NDArray[Any] | Image.Image, rotate: int = 0) -> Page:
+def page_of(pixels: NDArray[Any] | Image.Image, rotate: float = 0) -> Page:
     """Grey pixels (height, width), colour pixels (height, width, 3 or 4) or a Pillow picture, as a page."""
-    return Page(Decoded(pixels if isinstance(pixels, Image.Image) else _as_image(pixels)), turns=rotate // 90)
+    return turned(Page(Decoded(pixels if isinstance(pixels, Image.Image) else _as_image(pixels))), rotate)
 
 
 def _as_image(pixels: NDArray[Any]) -> Image.Image:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from edge_mnn.forms.form import Field, Form
-from edge_mnn.imaging.pages import File, Page, open_pages, page_of
+from edge_mnn.imaging.pages import File, Page, open_page, open_pages, page_of
 from edge_mnn.nn.load import load_model, require_digit_reader
 from edge_mnn.nn.network import Floats, Network
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.status import judge, with_point
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import Character, PictureError, Reading
+from edge_mnn.records import Character, PictureError, Place, Reading
 
 Source = File | Image.Image | NDArray[Any]
 PLAIN = Form()
@@ -61,7 +61,7 @@ def read_file(
                 yield result.reading
                 number = result.page.number + form.every
     except PictureError as error:
-        yield Reading(name, number, form.name, form.fields[0].name, reason=str(error), model=engine.name)
+        yield Reading(name, number, form.name, form.first_name, reason=str(error), model=engine.name)
 
 
 def to_inputs(source: Source) -> Floats:
@@ -84,17 +84,37 @@ def read_pages(source: Source, name: str, engine: Engine, form: Form) -> Iterato
 def read_page(page: Page, source: str, engine: Engine, form: Form) -> list[Result]:
     """One result for each field. The page is upright: the form's `rotate` is for whoever opens it."""
     results, model = [], engine.name
-    for field, transcript in zip(
-        form.fields, engine.read_fields([(page, field) for field in form.fields]), strict=True
-    ):
+    fields, sheet = form.all_fields, (page.number - 1) // form.every + 1
+    for field, transcript in zip(fields, engine.read_fields([(page, field) for field in fields]), strict=True):
+        transcript = with_point(transcript, field.point)
         status, reason = judge(transcript, field)
         text, confidence = transcript.text, _rounded_down(transcript.confidence)
         characters = tuple(map(_rounded, transcript.characters)) if text else ()
         reading = Reading(
-            source, page.number, form.name, field.name, text, status, confidence, characters, reason, model
+            source,
+            page.number,
+            form.name,
+            field.name,
+            text,
+            status,
+            confidence,
+            characters,
+            reason,
+            model,
+            sheet,
+            Place(field.region, form.rotate),
         )
         results.append(Result(reading, page, field, transcript))
     return results
+
+
+def prepare(form: Form) -> None:
+    """Load what a form needs, before any file is taken. Raises FormError."""
+
+
+def field_as_read(file: File, number: int, form: Form, name: str, place: Place) -> tuple[Page, Field]:
+    """What the engine was given for a stored reading, on page `number` of its file. Raises PictureError."""
+    return open_page(file, number, place.rotate), replace(form.field(name) or Field(name), region=place.region)
 
 
 @cache
@@ -117,7 +137,7 @@ def _name_of(source: Source) -> str:
 
 def _rounded(character: Character) -> Character:
     left, top, right, bottom = (round(float(edge), 4) for edge in character.box)
-    return Character(character.text, _rounded_down(character.confidence), (left, top, right, bottom))
+    return replace(character, confidence=_rounded_down(character.confidence), box=(left, top, right, bottom))
 
 
 def _rounded_down(confidence: float) -> float:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from edge_mnn.disk import write_whole
-from edge_mnn.forms.files import field_tables, read_form
+from edge_mnn.forms.files import entries_of, read_form
 from edge_mnn.forms.form import Field, Form
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home
@@ -43,7 +43,7 @@ def save_region(home: Home, form: str, field: str, region: Sequence[float]) -> N
     path, exists = home.forms / f"{form}.toml", form in form_names(home)
     if not exists:
         _check_name(form, "form")
-    if not exists or field not in field_tables(path, read_toml(path)):
+    if not exists or field not in entries_of(read_toml(path), "fields", path):
         _check_name(field, "field")
     text = with_key(path.read_text(encoding="utf-8-sig") if exists else "", ("fields", field, "region"), edges)
     home.forms.mkdir(parents=True, exist_ok=True)

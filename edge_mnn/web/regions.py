@@ -79,7 +79,7 @@ def uploaded_sheet() -> Response:
         return _jpeg(site().renderer.ask("draw_file", path=str(path), rotate=_rotation()))
 
 
-def _rotation() -> int:
+def _rotation() -> float:
     """Regions count from the page as its form turns it, so the picture to drag on must be turned the same way."""
     return form_if_any(site().home, request.args.get("form")).rotate
 

@@ -173,7 +173,8 @@ def test_json_has_the_promised_keys_and_nothing_is_stored(run, home, tmp_path, m
     characters, confidence = reading.pop("characters"), reading.pop("confidence")
     assert reading == {
         **{"source": "./scan.png", "page": 1, "form": None, "field": "number", "text": "042", "status": "ok"},
-        **{"reason": None, "model": load_model().name},
+        **{"reason": None, "model": load_model().name, "sheet": 1},
+        "place": {"region": [0, 0, 1, 1], "rotate": 0, "turn": 0},
     }
     assert [sorted(character) for character in characters] == [["box", "confidence", "text"]] * 3
     assert 0.5 < confidence <= 1

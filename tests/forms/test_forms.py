@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from edge_mnn.forms.files import FIELD_KEYS, FORM_KEYS, ListFile
-from edge_mnn.forms.form import Field, Form
+from edge_mnn.forms.files import FIELD_KEYS, FORM_KEYS
+from edge_mnn.forms.form import Field, Form, ListFile, Table
 from edge_mnn.ocr.status import judge
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import EdgeMnnError
@@ -72,7 +72,7 @@ def test_a_form_without_fields_reads_the_whole_page(form):
         ("[fields.a]\nallowed = []", "lists no numbers"),
         ("[fields.a]\nallowed = [123]\nlength = 4", "not 4 digits long: '123'"),
         ("[fields.a]\nallowed = { column = 'id' }", "names no file"),
-        ("rotate = 45", "one of 0, 90, 180, 270"),
+        ("rotate = 450", "at most 360"),
         ("every = 0", "at least 1"),
         ("[fields.a", "not valid TOML"),
     ],
@@ -216,6 +216,6 @@ def test_a_number_is_never_cut_padded_or_bent_to_fit(run, tmp_path):
 
 def test_the_docs_name_every_key_and_their_example_loads(form):
     page = (Path(__file__).parents[2] / "docs/forms.md").read_text()
-    keys = [*FORM_KEYS, *FIELD_KEYS, *ListFile.__annotations__]
+    keys = [*FORM_KEYS, *FIELD_KEYS, *ListFile.__annotations__, *Table.__annotations__.keys() - {"name"}]
     assert [key for key in keys if f"`{key}`" not in page] == []
     assert form(page.split("```toml")[1].split("```")[0]).fields[0].allowed == CLASS

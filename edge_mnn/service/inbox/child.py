@@ -8,12 +8,11 @@ import io
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
 from edge_mnn.children import Link, join_parent
-from edge_mnn.forms.form import Field, Form
+from edge_mnn.forms.form import Form
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import read_file, read_pages
 from edge_mnn.records import CutOffError, EdgeMnnError
@@ -39,7 +38,7 @@ class ReaderLoop:
                 case {"path": path, "source": source}:
                     self._read(path, source)
                 case {"form": values}:
-                    self._form = Form(**values | {"fields": tuple(map(_field, values["fields"]))})
+                    self._form = Form.from_dict(values)
                 case {"model": path}:
                     self._load(path)
                 case {"rest": True}:
@@ -69,12 +68,6 @@ class ReaderLoop:
             log.exception("cannot read %s", source)
             fault = f"reading it went wrong ({type(error).__name__}: {error}): save it as PNG, and report this"
         self._link.send(end=fault, cut_off=cut_off)
-
-
-def _field(values: dict[str, Any]) -> Field:
-    """Undo what JSON did to a field's tuples and set."""
-    kinds = {"region": tuple, "length": tuple, "allowed": frozenset}
-    return Field(**values | {name: kind(values[name]) for name, kind in kinds.items() if values[name] is not None})
 
 
 def _warm_up(engine: Engine) -> None:

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections import deque
-from dataclasses import asdict
 from typing import Any
 
 from edge_mnn.children import Child, Message
@@ -96,7 +95,7 @@ class Reader:
     def _send_job(self, job: Job) -> None:
         if self.child and job.form is not self._form and job.form != self._form:
             self._form = job.form
-            self._send(form=asdict(job.form))
+            self._send(form=job.form.as_dict())
         self._send(path=str(job.location), source=job.source)
 
     def _send(self, **message: Any) -> None:

@@ -3,11 +3,14 @@
 Each peer is a function that loads its model and returns a reader: from a picture's path to its text.
 """
 
+import os
 import subprocess
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime is imported
 
 Reader = Callable[[Any], str]
 

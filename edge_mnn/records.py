@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from importlib import import_module
-from types import ModuleType
 from typing import Any, Self
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the upright page
@@ -28,14 +26,6 @@ class CutOffError(PictureError):
 
 class NotAPictureError(PictureError):
     """A file's content is none of the known picture formats."""
-
-
-def optional_module(name: str, extra: str, purpose: str) -> ModuleType:
-    """Import a library that only an extra installs, or say how to get it."""
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise EdgeMnnError(f"{purpose} needs {name}: run `pip install '.[{extra}]'` in the checkout") from error
 
 
 class Status(StrEnum):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import click
 
 from edge_mnn.cli.options import home_option
-from edge_mnn.records import optional_module
+from edge_mnn.extras import optional_module
 from edge_mnn.store.access import page_link
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import load_settings

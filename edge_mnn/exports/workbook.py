@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from edge_mnn.disk import write_whole
+from edge_mnn.extras import optional_module
 from edge_mnn.forms.form import Field
-from edge_mnn.records import optional_module
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_if_any
 from edge_mnn.store.history import Filter, History

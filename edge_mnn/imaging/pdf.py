@@ -6,12 +6,13 @@ from typing import Any
 
 from PIL import Image
 
+from edge_mnn.extras import optional_module
 from edge_mnn.imaging import limits
 from edge_mnn.imaging.formats import is_whole
 from edge_mnn.imaging.page import Page, Size
 from edge_mnn.imaging.pdf_scan import has_plain_pictures, scanned_page
 from edge_mnn.imaging.raster import PictureFile
-from edge_mnn.records import Box, EdgeMnnError, PictureError, optional_module
+from edge_mnn.records import Box, EdgeMnnError, PictureError
 
 PIXELS_PER_POINT = 300 / 72
 PAGES_PER_OPENING = 8  # PDFium keeps each page's pictures until the document is closed

@@ -10,11 +10,12 @@ from typing import Any, BinaryIO
 
 from PIL import Image
 
+from edge_mnn.extras import optional_module
 from edge_mnn.imaging import limits
 from edge_mnn.imaging.formats import Kind, is_whole
 from edge_mnn.imaging.page import Page, Size
 from edge_mnn.imaging.tones import flattener
-from edge_mnn.records import Box, CutOffError, EdgeMnnError, PictureError, optional_module
+from edge_mnn.records import Box, CutOffError, EdgeMnnError, PictureError
 
 # Opening by the plug-in's own class loads no other plug-in, and leaves the limit on size to us.
 PLUGINS = {

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -11,8 +12,9 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.special import softmax
 
+from edge_mnn.extras import optional_module
 from edge_mnn.nn.network import SIDE, Arrays, Floats, Network
-from edge_mnn.records import EdgeMnnError, optional_module
+from edge_mnn.records import EdgeMnnError
 
 BATCH = 64
 MAX_SIDE = 512
@@ -107,8 +109,9 @@ class OnnxNetwork(Network):
 
 
 def _start(model: bytes, side_files: dict[str, bytes]) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at the import, which else stores a device id and starts uploading
     runtime = optional_module("onnxruntime", "onnx", "an ONNX model")
-    runtime.disable_telemetry_events()
+    runtime.disable_telemetry_events()  # for Windows, which ignores that variable
     options = runtime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # its errors are raised too

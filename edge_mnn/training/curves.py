@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.records import EdgeMnnError, optional_module
+from edge_mnn.extras import optional_module
+from edge_mnn.records import EdgeMnnError
 
 
 def check_plot_file(path: Path) -> None:

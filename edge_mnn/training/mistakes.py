@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.extras import optional_module
 from edge_mnn.forms.form import Form
 from edge_mnn.imaging.pages import open_page
-from edge_mnn.records import WHOLE_PAGE, PictureError, Status, optional_module
+from edge_mnn.records import WHOLE_PAGE, PictureError, Status
 from edge_mnn.training.evaluate import CLASSES, Evaluation, Outcome
 
 ROWS, COLUMNS = 5, 6  # of mistakes

@@ -108,7 +108,7 @@ def test_heic_named_png_is_read_or_else_named_with_its_mend(run, tmp_path, monke
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     photo, then = objects(run("read", tmp_path, "--json"))
     assert (photo["status"], then["text"]) == ("failed", "7")
-    assert "HEIC" in photo["reason"] and "convert" in photo["reason"] and ".[heic]" in photo["reason"]
+    assert "HEIC" in photo["reason"] and "convert" in photo["reason"] and "pillow-heif" in photo["reason"]
 
 
 def test_the_example_in_the_docs_trains_and_reads_without_a_warning(tmp_path):

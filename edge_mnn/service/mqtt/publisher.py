@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from edge_mnn.records import EdgeMnnError, optional_module
+from edge_mnn.extras import optional_module
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import MqttSettings

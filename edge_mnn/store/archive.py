@@ -11,10 +11,10 @@ from pathlib import Path
 from edge_mnn.disk import sync_folder, write_whole
 from edge_mnn.forms.form import Form
 from edge_mnn.records import EdgeMnnError, Reading
-from edge_mnn.store.database import TO_REVIEW
 from edge_mnn.store.entries import Arrival, Entry, claim_day, new_claim
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
+from edge_mnn.store.schema import TO_REVIEW
 from edge_mnn.store.settings import ArchiveSettings
 
 MB = 10**6
@@ -23,8 +23,9 @@ UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff\\:*?"<>|]')  # in a name,
 SUFFIX = re.compile(r"(\.[^.]{1,7}|)$")
 PRUNE_AT_ONCE = 500  # so that the caller is never held up for long
 STORED = "arrivals INDEXED BY arrivals_stored WHERE picture IS NOT NULL"
-CORRECTED = "EXISTS (SELECT 1 FROM events INDEXED BY events_arrival WHERE arrival = arrivals.id AND corrects > 0)"
-UNREVIEWED = f"EXISTS (SELECT 1 FROM events INDEXED BY events_arrival WHERE arrival = arrivals.id AND {TO_REVIEW})"
+ITS_EVENTS = "SELECT 1 FROM events INDEXED BY events_arrival WHERE arrival = arrivals.id"
+CORRECTED = f"EXISTS ({ITS_EVENTS} AND correction IS NOT NULL)"  # also if discarded, since that can be undone
+UNREVIEWED = f"EXISTS ({ITS_EVENTS} AND {TO_REVIEW})"
 
 
 class DiskFullError(EdgeMnnError):

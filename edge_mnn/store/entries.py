@@ -3,13 +3,15 @@
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from edge_mnn.forms.form import Field, Form
-from edge_mnn.records import WHOLE_PAGE, Box, Reading
+from edge_mnn.records import Box, Place, Reading
+from edge_mnn.store.paths import path_as_text
 
 Origin = Literal["inbox", "kept", "camera"]
 
@@ -28,7 +30,7 @@ def claim_day(claim: str) -> str:
 class Arrival:
     """One file or camera frame, with all its readings."""
 
-    readings: Sequence[Reading]
+    readings: Iterable[Reading]
     picture: Path | None = None
     size: int = 0
     form: Form = field(default_factory=Form)
@@ -37,7 +39,7 @@ class Arrival:
 
 
 class Entry(NamedTuple):
-    """A reading in the history, or a correction of one, which has its own `id` and `time` and repeats the rest."""
+    """A reading in the history, or a change to one, which has its own `id` and `time` and repeats the rest."""
 
     id: int
     time: str
@@ -52,17 +54,35 @@ class Entry(NamedTuple):
     reason: str | None
     model: str | None
     correction: str | None  # "" says that there is no number
-    corrects: int | None  # on a correction: the id of its reading
+    corrects: int | None  # on a change: the id of its reading
+    sheet: int
+    event: str  # reading or reread; for a change, correction, discard or restore
+    replaces: int | None  # on a reread: the reading of the same field that it took the place of
+    replaced: bool
+    discarded: bool
+    optional: bool  # if it is empty, nobody need look
     characters_json: str
     place_json: str | None
-    picture: str | None  # the full path; None once it is pruned
+    picture: str | None  # the full path; None once it is gone
 
     @property
     def value(self) -> str | None:
-        """What to act on: the correction, else the text if it is `ok`."""
+        """What to act on: the correction, else the text if it is `ok`. Nothing if it is not in force."""
+        if self.replaced or self.discarded:
+            return None
         if self.correction is not None:
             return self.correction
         return self.text if self.status == "ok" else None
+
+    @property
+    def in_force(self) -> bool:
+        return not (self.replaced or self.discarded)
+
+    @property
+    def to_review(self) -> bool:
+        """Whether it waits for a person. `schema.TO_REVIEW` says the same in SQL."""
+        may_be_blank = self.status == "empty" and (self.optional or self.form is None)
+        return self.value is None and self.in_force and not may_be_blank
 
     @property
     def clock_time(self) -> str:
@@ -80,24 +100,28 @@ class Entry(NamedTuple):
         return json.loads(self.characters_json)
 
     @property
-    def region(self) -> Box:
-        """The field's region when it was read. Its form may have changed since."""
-        return tuple(json.loads(self.place_json)["region"]) if self.place_json else WHOLE_PAGE
+    def place(self) -> Place:
+        """Where it was read. Its form may have changed since."""
+        return _place(self.place_json)
 
     @property
-    def rotate(self) -> int:
-        """Degrees clockwise that the picture was turned by before it was read."""
-        return json.loads(self.place_json)["rotate"] if self.place_json else 0
+    def region(self) -> Box:
+        return self.place.region
+
+    @property
+    def rotate(self) -> float:
+        return self.place.rotate
 
     def field_in(self, form: Form) -> Field:
         """What it takes to read the field again: its region as it was, and whether the form now ignores marks."""
-        digits_only = any(each.digits_only for each in form.fields if each.name == self.field)
-        return Field(self.field, self.region, digits_only=digits_only)
+        today = form.field(self.field)
+        return Field(self.field, self.region, digits_only=bool(today and today.digits_only))
 
     def plain_values(self) -> dict[str, Any]:
         """All that JSON shows but the characters."""
         values = dict(zip(self._fields, self, strict=True), value=self.value)
-        del values["characters_json"], values["place_json"]
+        values["place"] = {**vars(self.place), "region": list(self.region)}
+        del values["characters_json"], values["place_json"], values["optional"]
         if self.corrects is None:
             del values["corrects"]
         return values
@@ -105,3 +129,29 @@ class Entry(NamedTuple):
     def as_dict(self) -> dict[str, Any]:
         """The entry as JSON shows it."""
         return self.plain_values() | {"characters": self.characters}
+
+
+def entry_of(reading: Reading, form: Form, time: str, arrival: int = 0, picture: str | None = None) -> Entry:
+    """A reading as the history would hold it, with the id 0."""
+    rules = form.field(reading.field)
+    source, reason = path_as_text(reading.source), reading.reason and path_as_text(reading.reason)
+    return Entry(
+        *(0, time, arrival, source, reading.page, reading.form, reading.field, reading.text, str(reading.status)),
+        *(reading.confidence, reason, reading.model),
+        correction=None,
+        corrects=None,
+        sheet=reading.sheet,
+        event="reading",
+        replaces=None,
+        replaced=False,
+        discarded=False,
+        optional=bool(rules and rules.optional),
+        characters_json=json.dumps(reading.as_dict()["characters"]),
+        place_json=None if reading.place == Place() else json.dumps(vars(reading.place)),
+        picture=picture,
+    )
+
+
+@lru_cache(maxsize=64)
+def _place(stored: str | None) -> Place:
+    return Place.from_dict(json.loads(stored)) if stored else Place()

@@ -1,48 +1,38 @@
-"""The history: readings and corrections in one sequence, whose ids only grow."""
+"""The history: readings, and changes to them, in one sequence whose ids only grow."""
 
 import json
 import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
-from itertools import islice
+from functools import lru_cache
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, Reading
-from edge_mnn.store.database import TO_REVIEW, Database
-from edge_mnn.store.entries import Arrival, Entry
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.database import Database
+from edge_mnn.store.entries import Arrival, Entry, entry_of
 from edge_mnn.store.paths import path_as_text
-from edge_mnn.store.search import indexed_line, match_query
+from edge_mnn.store.query import ALL, LAST_ID, Filter, conditions, id_ranges
+from edge_mnn.store.schema import IN_FORCE
+from edge_mnn.store.search import indexed_line
 
-LAST_ID = 2**63 - 1
+__all__ = ["ALL", "LAST_ID", "Filter", "History", "tidy_correction"]
+
 BATCH = 2000  # rows for each query of a long listing, so that a slow consumer holds no snapshot open
-REVIEWED_STATUSES = ("unsure", "failed", "empty")
 MAX_CORRECTION = 2000
 NUMBERS = re.compile(r"-?[0-9]+(\.[0-9]+)*([ \n]-?[0-9]+(\.[0-9]+)*)*")
-COPIED = "arrival, status, form, field, source, page, text, confidence, reason, model, place, characters"
-COLUMNS = """e.id, time, arrival, source, page, form, field, text, status, confidence, reason, model, correction,
-    corrects, characters, place, (SELECT picture FROM arrivals WHERE arrivals.id = arrival)"""
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Which entries are wanted. The default takes all."""
-
-    statuses: tuple[str, ...] = ()
-    form: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None  # not included
-    search: str = ""  # part of a text, correction or source; one or two characters must match a whole number
-    to_review: bool = False  # `unsure`, `failed` and forms' `empty` readings that nobody has corrected
-    corrected: bool = False
-    arrival: int | None = None
-
-
-ALL = Filter()
+# In the order of Entry's attributes.
+STORED = """time, arrival, source, page, form, field, text, status, confidence, reason, model, correction, corrects,
+    sheet, event, replaces, replaced, discarded, optional, characters, place"""
+COLUMNS = f"e.id, {STORED}, (SELECT picture FROM arrivals WHERE arrivals.id = arrival)".replace(
+    " event,", " coalesce(event, iif(corrects, 'correction', 'reading')),"
+)
+INSERT = f"INSERT INTO events (seconds, {STORED}) VALUES (?{', ?' * len(STORED.split(','))})"
 
 
 class History(Database):
@@ -58,39 +48,67 @@ class History(Database):
     def record(self, arrivals: Iterable[Arrival]) -> None:
         """Record arrivals in one commit."""
         with self.transaction():
-            now, age_clock = datetime.now().astimezone(), self.age_clock(store=True)
+            (seconds, stamp), age_clock = _now(), self.age_clock(store=True)
             for arrival in arrivals:
                 picture = arrival.picture and self.stored_path(arrival.picture)
-                self.run(
-                    "INSERT INTO arrivals VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                    [arrival.claim, arrival.origin, picture, arrival.size, now.timestamp(), age_clock],
+                number = self.value(
+                    "INSERT INTO arrivals VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+                    [arrival.claim, arrival.origin, picture, arrival.size, seconds, age_clock],
                 )
-                number = self.value("SELECT last_insert_rowid()")
                 for reading in arrival.readings:
-                    self._add_reading(reading, arrival, number, now)
+                    self.append(entry_of(reading, arrival.form, stamp, number), seconds)
+
+    def append(self, entry: Entry, seconds: float) -> int:
+        """Add a row within a transaction, and return its id."""
+        self.run(INSERT, [seconds, *entry[1:-1]])
+        id = self.value("SELECT last_insert_rowid()")
+        if entry.corrects is None:
+            self.run("INSERT INTO words (rowid, line) VALUES (?, ?)", [id, _words(entry)])
+        return id
+
+    def change(self, entry: Entry, event: str, **values: Any) -> Entry:
+        """Set columns of a reading, and append the event that tells followers of it. Returns that event."""
+        seconds, stamp = _now()
+        with self.transaction():
+            change = self.update(entry, **values)._replace(time=stamp, corrects=entry.id, event=event)
+            return change._replace(id=self.append(change, seconds))
+
+    def update(self, entry: Entry, **values: Any) -> Entry:
+        """Set columns of a reading that was fetched in this transaction, and keep the search index in step."""
+        updated = entry._replace(**values)
+        columns = ", ".join(f"{name} = ?" for name in values)
+        self.run(f"UPDATE events SET {columns} WHERE id = ?", [*values.values(), entry.id])
+        if _words(entry) != _words(updated):
+            self.run("INSERT INTO words (words, rowid, line) VALUES ('delete', ?, ?)", [entry.id, _words(entry)])
+            self.run("INSERT INTO words (rowid, line) VALUES (?, ?)", [entry.id, _words(updated)])
+        return updated
 
     def correct(self, id: int, text: str | None) -> Entry:
-        """Append a correction and return it. "" says that there is no number; None accepts the text as it was read."""
-        now = datetime.now().astimezone()
+        """Append a correction, whatever the field's rules. `store.correct` is what a person's answer goes through."""
         with self.transaction():
-            entry = self.get(self.get(id).corrects or id)
-            correction = entry.text if text is None else tidy_correction(text)
-            self.run(
-                f"INSERT INTO events (corrects, correction, seconds, time, {COPIED}) "
-                f"SELECT id, ?, ?, ?, {COPIED} FROM events WHERE id = ?",
-                [correction, now.timestamp(), now.isoformat(timespec="milliseconds"), entry.id],
-            )
-            self.run("UPDATE events SET correction = ? WHERE id = ?", [correction, entry.id])
-            old_words = indexed_line(entry.text, entry.correction, entry.source, entry.status, entry.form)
-            self.run("INSERT INTO words (words, rowid, line) VALUES ('delete', ?, ?)", [entry.id, old_words])
-            self._index(entry.id, indexed_line(entry.text, correction, entry.source, entry.status, entry.form))
-            return self.get(self.last_id())
+            entry = self.reading(id)
+            return self.change(entry, "correction", correction=entry.text if text is None else tidy_correction(text))
 
     def get(self, id: int) -> Entry:
-        rows = self.run(f"SELECT {COLUMNS} FROM events e WHERE id = ?", [id]) if 0 < id <= LAST_ID else []
-        if not rows:
-            raise EdgeMnnError(f"there is no reading {id}: `edge-mnn log` shows the ids")
-        return self._entry(rows[0])
+        """The row with this id, as it is."""
+        for entry in self.fetch("events e WHERE id = ?", [id]) if 0 < id <= LAST_ID else []:
+            return entry
+        raise EdgeMnnError(f"there is no reading {id}: `edge-mnn log` shows the ids")
+
+    def reading(self, id: int) -> Entry:
+        """The reading that an id stands for today: that of a change, or the one that has replaced it."""
+        entry = self.get(id)
+        if entry.corrects:
+            entry = self.get(entry.corrects)
+        while entry.replaced:
+            successors = self.fetch(
+                "events e INDEXED BY events_arrival WHERE arrival = ? AND id > ? AND replaces = ? LIMIT 1",
+                [entry.arrival, entry.id, entry.id],
+            )
+            if not successors:
+                raise EdgeMnnError(f"reading {id} went when its file was read again: `edge-mnn log` shows the new ids")
+            entry = successors[0]
+        return entry
 
     def newest(self, wanted: Filter = ALL, limit: int = 20, before: int = LAST_ID) -> list[Entry]:
         """The newest readings with an id below `before`, newest first, each with its newest correction."""
@@ -100,34 +118,70 @@ class History(Database):
         self, wanted: Filter = ALL, after: int = 0, limit: int | None = None, before: int = LAST_ID
     ) -> Iterator[Entry]:
         """The readings with an id above `after`, oldest first, each with its newest correction."""
-        return self._ascending(wanted, after, before, limit, corrections=False)
+        return self._ascending(wanted, after, before, limit, changes=False)
 
     def events(
         self, wanted: Filter = ALL, after: int = 0, limit: int | None = None, before: int = LAST_ID
     ) -> Iterator[Entry]:
-        """Like `readings`, but each correction is an entry too."""
-        return self._ascending(wanted, after, before, limit, corrections=True)
+        """Like `readings`, but each change is an entry too, and none is left out for not being in force."""
+        return self._ascending(replace(wanted, all=True), after, before, limit, changes=True)
+
+    def sheet(self, arrival: int, sheet: int) -> list[Entry]:
+        """The readings of one sheet, discarded or not, in the order in which they were read."""
+        return self.fetch(
+            "events e INDEXED BY events_sheet WHERE arrival = ? AND sheet = ? AND corrects IS NULL AND replaced = 0",
+            [arrival, sheet],
+        )
+
+    def sheets(self, wanted: Filter = ALL, after: int = 0) -> Iterator[list[Entry]]:
+        """Each sheet with a reading that matches, whole, oldest first."""
+        wanted = replace(wanted, all=False)
+        is_whole = wanted == Filter(form=wanted.form, since=wanted.since, until=wanted.until) and not after
+        for key, matches in groupby(self.readings(wanted, after), lambda entry: (entry.arrival, entry.sheet)):
+            yield list(matches) if is_whole else self.sheet(*key)
+
+    def last_readings(self, form: str, field: str, limit: int, before_arrival: int = LAST_ID) -> list[Entry]:
+        """A field's readings in force from the last arrivals, newest first."""
+        return self.fetch(
+            f"events e INDEXED BY events_field WHERE form = ? AND field = ? AND arrival < ? AND corrects IS NULL "
+            f"AND {IN_FORCE} ORDER BY arrival DESC, id DESC LIMIT ?",
+            [form, field, before_arrival, limit],
+        )
 
     def last_id(self) -> int:
         return self.value("SELECT max(id) FROM events") or 0
 
-    def counts(self) -> Counter[str]:
-        """How many readings have each status."""
-        return Counter(dict(self.run("SELECT status, sum(count) FROM tallies GROUP BY status")))
+    def counts(self, form: str | None = None, ever: bool = False) -> Counter[str]:
+        """How many readings in force have each status. With `ever`, how many were recorded, which never falls."""
+        return self._tally("recorded" if ever else "count", form)
 
-    def count_to_review(self) -> int:
-        return self.value(f"SELECT count(*) FROM events INDEXED BY events_to_review WHERE {TO_REVIEW}")
+    def count_to_review(self, form: str | None = None) -> int:
+        return self._tally("to_review", form).total()
 
-    def count_corrected(self) -> int:
-        return self.value("SELECT count(*) FROM events WHERE corrects IS NULL AND correction IS NOT NULL")
+    def count_corrected(self, form: str | None = None) -> int:
+        return self._tally("corrected", form).total()
 
     def forms(self) -> list[str]:
         """The forms that have readings."""
-        return [form for (form,) in self.run("SELECT DISTINCT form FROM tallies WHERE form != '' ORDER BY form")]
+        rows = self.run("SELECT DISTINCT form FROM tallies WHERE form != '' AND recorded ORDER BY form")
+        return [form for (form,) in rows]
 
     def current(self) -> list[Entry]:
-        """The newest reading of each field of each form."""
-        return [self.get(id) for (id,) in self.run("SELECT max(last_id) FROM tallies GROUP BY form, field ORDER BY 1")]
+        """The reading of each field of each form from the newest arrival. If it is not in force, it has no value."""
+        return self.fetch("events e WHERE id IN (SELECT id FROM latest) ORDER BY id", [])
+
+    def fetch(self, tables_and_terms: str, values: Sequence[Any]) -> list[Entry]:
+        """The entries that SQL selects, given from after its FROM, where `events` is called `e`."""
+
+        @lru_cache(maxsize=1)  # the readings of a file lie together
+        def picture(stored: bytes | None) -> str | None:
+            path = stored and self.full_path(stored)
+            return path if path and os.path.isfile(path) else None  # noqa: PTH113 - see full_path
+
+        return [
+            Entry._make((*row[:-6], bool(row[-6]), bool(row[-5]), bool(row[-4]), *row[-3:-1], picture(row[-1])))
+            for row in self.run(f"SELECT {COLUMNS} FROM {tables_and_terms}", values)
+        ]
 
     def has_claim(self, claim: str) -> bool:
         return self.value("SELECT 1 FROM arrivals WHERE claim = ?", [claim]) is not None
@@ -148,79 +202,42 @@ class History(Database):
     def full_path(self, stored: bytes) -> str:
         return os.path.join(self.home.root, os.fsdecode(stored))  # noqa: PTH118 - pathlib would double an export's time
 
-    def _add_reading(self, reading: Reading, arrival: Arrival, number: int, now: datetime) -> None:
-        region = next((field.region for field in arrival.form.fields if field.name == reading.field), WHOLE_PAGE)
-        place = {"region": region, "rotate": arrival.form.rotate}
-        source, reason = path_as_text(reading.source), reading.reason and path_as_text(reading.reason)
-        self.run(
-            f"INSERT INTO events (seconds, time, {COPIED}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                *(now.timestamp(), now.isoformat(timespec="milliseconds"), number, str(reading.status), reading.form),
-                *(reading.field, source, reading.page, reading.text, reading.confidence, reason, reading.model),
-                None if region == WHOLE_PAGE and not arrival.form.rotate else json.dumps(place),
-                json.dumps(reading.as_dict()["characters"]),
-            ],
-        )
-        words = indexed_line(reading.text, None, source, reading.status, reading.form)
-        self._index(self.value("SELECT last_insert_rowid()"), words)
+    def _tally(self, column: str, form: str | None) -> Counter[str]:
+        sql = f"SELECT status, sum({column}) FROM tallies WHERE form = coalesce(?, form) AND {column} GROUP BY status"
+        return Counter(dict(self.run(sql, [form and path_as_text(form)])))
 
-    def _index(self, id: int, words: str) -> None:
-        self.run("INSERT INTO words (rowid, line) VALUES (?, ?)", [id, words])
-
-    def _ascending(
-        self, wanted: Filter, after: int, before: int, limit: int | None, corrections: bool
-    ) -> Iterator[Entry]:
+    def _ascending(self, wanted: Filter, after: int, before: int, limit: int | None, changes: bool) -> Iterator[Entry]:
         def batches(after: int, before: int, size: int) -> Iterator[Entry]:
-            while entries := self._select(wanted, after, before, "ASC", size, corrections):
+            while entries := self._select(wanted, after, before, "ASC", size, changes):
                 yield from entries
                 after = entries[-1].id if len(entries) == size else before
 
         return islice(batches(after, min(before, self.last_id() + 1), min(limit or BATCH, BATCH)), limit)
 
     def _select(
-        self, wanted: Filter, after: int, before: int, order: str, limit: int, corrections: bool = False
+        self, wanted: Filter, after: int, before: int, order: str, limit: int, changes: bool = False
     ) -> list[Entry]:
-        since = wanted.since.timestamp() if wanted.since else None
-        until = wanted.until.timestamp() if wanted.until else None
-        if wanted.since or wanted.until:
-            # Times need not grow with ids, since the clock can jump; but each hour's ids are known.
-            hours = [-LAST_ID if since is None else since // 3600, LAST_ID if until is None else until // 3600]
-            ((first, last),) = self.run(
-                "SELECT min(first_id), max(last_id) FROM hours WHERE hour BETWEEN ? AND ?", hours
-            )
-            if not corrections:
-                after, before = max(after, (first or 1) - 1), min(before, (last or 0) + 1)
-        key, tables = "e.id", "events e"
-        terms: dict[str, Any] = {"form = ?": wanted.form and path_as_text(wanted.form), "arrival = ?": wanted.arrival}
-        terms |= {"seconds >= ?": since, "seconds < ?": until}
-        statuses = wanted.statuses or (REVIEWED_STATUSES if wanted.to_review else ())
-        if query := match_query(wanted.search, statuses, wanted.form, wanted.corrected):
-            key, tables = "words.rowid", "words CROSS JOIN events e ON e.id = words.rowid"
-            terms["words MATCH ?"] = query
-        elif wanted.arrival:
-            tables += " INDEXED BY events_arrival"
-        elif wanted.to_review:
-            tables += " INDEXED BY " + ("events_form_to_review" if wanted.form else "events_to_review")
-        elif wanted.corrected and not corrections:
-            tables += " INDEXED BY events_corrected"
-        terms |= {f"{key} > ?": min(after, LAST_ID), f"{key} < ?": min(before, LAST_ID)}
-        terms = {term: value for term, value in terms.items() if value is not None}
-        switches = {
-            f"status IN ({', '.join('?' * len(wanted.statuses))})": wanted.statuses,
-            "corrects IS NULL": not corrections,
-            "correction IS NOT NULL": wanted.corrected,
-            TO_REVIEW: wanted.to_review,
-        }
-        where = " AND ".join([*terms, *(term for term, on in switches.items() if on)])
-        sql = f"SELECT {COLUMNS} FROM {tables} WHERE {where} ORDER BY {key} {order} LIMIT ?"
-        return [self._entry(row) for row in self.run(sql, [*terms.values(), *map(str, wanted.statuses), limit])]
+        key, terms, values = conditions(wanted, changes)
+        sql = f"{terms} AND {key} > ? AND {key} < ? ORDER BY {key} {order} LIMIT ?"
+        entries: list[Entry] = []
+        for first, last in sorted(id_ranges(self, ALL if changes else wanted), reverse=order == "DESC"):
+            low, high = max(after, first - 1), min(before, last + 1, LAST_ID)
+            if low < high and len(entries) < limit:
+                entries += self.fetch(sql, [*values, low, high, limit - len(entries)])
+        return entries
 
-    def _entry(self, row: tuple[Any, ...]) -> Entry:
-        return Entry._make((*row[:-1], row[-1] and self.full_path(row[-1])))
+
+def _now() -> tuple[float, str]:
+    now = datetime.now().astimezone()
+    return now.timestamp(), now.isoformat(timespec="milliseconds")
+
+
+def _words(entry: Entry) -> str:
+    return indexed_line(entry.text, entry.correction, entry.source, entry.status, entry.form)
 
 
 def tidy_correction(text: str) -> str:
-    """What a person typed, as readings spell it: a comma is a point, and `_` parts lines."""
+    """What a person typed, as readings spell it: a comma is a point, and `_` parts lines as a newline does."""
     lines = [" ".join(line.split()) for line in text.replace(",", ".").replace("_", "\n").strip().splitlines()]
     tidy = "\n".join(filter(None, lines))
     if len(tidy) > MAX_CORRECTION or (tidy and not NUMBERS.fullmatch(tidy)):

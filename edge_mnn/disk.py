@@ -1,7 +1,10 @@
 """Stored files: checks before use, and writing so that a power cut leaves the old one or the new, never half."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from edge_mnn.records import EdgeMnnError
 
@@ -29,11 +32,17 @@ def sync_folder(folder: Path) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    with writing_whole(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def writing_whole(path: Path) -> Iterator[BinaryIO]:
     """Write a file under a hidden name, sync it, and only then give it its own."""
     partial = path.with_name(f".{os.urandom(6).hex()}.part")
     try:
-        with partial.open("xb") as file:
-            file.write(content)
+        with partial.open("x+b") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

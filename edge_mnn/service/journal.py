@@ -44,13 +44,17 @@ def start_logging() -> None:
 
 
 def log_entry(entry: Entry) -> None:
+    if entry.event in ("discard", "restore"):
+        log.info("#%d %s", entry.corrects, "discarded" if entry.event == "discard" else "restored")
+        return
     if entry.corrects:
         log.info('#%d corrected to "%s"', entry.corrects, entry.correction)
         return
     text = f' "{entry.text}" {confidence_text(entry.confidence)}' if entry.text else ""
     reason = f" ({entry.reason})" if entry.reason else ""
     level = logging.WARNING if entry.status == "failed" else logging.INFO
-    log.log(level, "#%d %s: %s%s%s", entry.id, entry.label, entry.status, text, reason)
+    again = ", read again" if entry.event == "reread" else ""
+    log.log(level, "#%d %s%s: %s%s%s", entry.id, entry.label, again, entry.status, text, reason)
 
 
 class Problems:

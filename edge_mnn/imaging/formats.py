@@ -49,7 +49,10 @@ _STARTS = {
     Kind.PDF: rb"(?:\xef\xbb\xbf)?\s*%PDF-",
 }
 _PATTERNS = {kind: re.compile(start, re.DOTALL) for kind, start in _STARTS.items()}
-_ENDS = {Kind.PNG: b"IEND\xaeB`\x82", Kind.JPEG: b"\xff\xd9", Kind.GIF: b"\0;", Kind.PDF: b"%%EOF"}
+_ENDS = {Kind.PNG: b"IEND\xaeB`\x82", Kind.JPEG: b"\xff\xd9", Kind.GIF: b"\0;"}
+_PDF_TAIL_BYTES = (2**12, 2**23)  # searched for the end mark: first the little that nearly always holds it
+# A PDF that was edited, or laid out for the web, goes on after an end mark with more objects.
+_MORE_PDF = re.compile(rb"%PDF-|\d\s+obj\b|\bxref\b|\A(?:\s|%[^\r\n]*+)*+\d[\d\s]*+(?:ob?)?\Z")
 
 
 def kind_by_name(name: str | os.PathLike[str]) -> Kind | None:
@@ -67,8 +70,25 @@ def is_whole(file: BinaryIO, kind: Kind) -> bool:
     if kind == Kind.WEBP:
         file.seek(4)
         return length >= 8 + int.from_bytes(file.read(4), "little")
+    if kind == Kind.PDF:
+        return pdf_length(file) is not None
     if kind not in _ENDS:
         return False
     file.seek(max(0, length - 65536))
-    tail = file.read().rstrip(b"\0")  # scanners pad files to whole blocks
-    return _ENDS[kind] in tail[-1024:] if kind == Kind.PDF else tail.endswith(_ENDS[kind])
+    return file.read().rstrip(b"\0").endswith(_ENDS[kind])  # scanners pad files to whole blocks
+
+
+def pdf_length(file: BinaryIO) -> int | None:
+    """A PDF's length without what a mailer, a server or a scanner put after it; None if it is cut off."""
+    length = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    stated = re.search(rb"/Linearized\b[^>]*?/L\s+(\d+)", file.read(HEAD_BYTES))
+    for size in _PDF_TAIL_BYTES:
+        start = file.seek(max(0, length - size))
+        before, mark, after = file.read().rpartition(b"%%EOF")
+        if mark:
+            end = start + len(before) + len(mark)
+            # The first of a linearized file's two marks comes before most of its pages, and follows `startxref 0`.
+            is_first = stated and end < int(stated[1]) and before[-40:].split()[-2:] == [b"startxref", b"0"]
+            return None if is_first or _MORE_PDF.search(after.rstrip(b"\0")) else end
+    return None

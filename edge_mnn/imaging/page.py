@@ -12,6 +12,10 @@ from edge_mnn.records import WHOLE_PAGE, Box
 
 Size = tuple[int, int]  # width, height
 
+ORIENTATION_TAG = 274
+# EXIF's orientations, as whether to mirror and then how many quarter turns to make clockwise.
+ORIENTATIONS = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 3), 6: (False, 1), 7: (True, 1), 8: (False, 3)}
+
 
 class Stored(Protocol):
     """A page as its file holds it, which may be on its side."""
@@ -28,6 +32,7 @@ class Page:
     number: int = 1
     mirrored: bool = False  # whether to swap left and right, before turning
     turns: int = 0  # the quarter turns clockwise that bring it upright
+    pages_in_file: int = 1
     _last: dict[tuple[Box, int], NDArray[np.uint8]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property

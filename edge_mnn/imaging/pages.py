@@ -12,10 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_mnn.imaging.decoded import Decoded
 from edge_mnn.imaging.formats import HEAD_BYTES, Kind, kind_by_content
 from edge_mnn.imaging.page import Page
 from edge_mnn.imaging.pdf import pdf_pages
-from edge_mnn.imaging.raster import Decoded, PictureFile, raster_pages
+from edge_mnn.imaging.raster import single_page
+from edge_mnn.imaging.source import PictureFile
+from edge_mnn.imaging.tiff import tiff_pages
 from edge_mnn.imaging.tilt import turned
 from edge_mnn.imaging.tones import as_bytes, tone_range
 from edge_mnn.records import CutOffError, NotAPictureError, PictureError
@@ -31,7 +34,8 @@ def open_pages(file: File, every: int = 1, rotate: float = 0) -> Iterator[Page]:
     Raises PictureError, here or in `Page.grey`, since a page is decoded only when its pixels are asked for.
     """
     source = _open(file)
-    for page in (pdf_pages if source.kind == Kind.PDF else raster_pages)(source, every, 0):
+    paged = {Kind.PDF: pdf_pages, Kind.TIFF: tiff_pages}.get(source.kind)
+    for page in paged(source, every) if paged else [single_page(source)]:
         yield turned(page, rotate)
 
 

@@ -7,13 +7,15 @@ import io
 import math
 import re
 import struct
+from itertools import islice
 from typing import Any, BinaryIO
 
 from PIL import Image
 
 from edge_mnn.imaging.formats import Kind, is_whole
+from edge_mnn.imaging.jpeg import Jpeg
 from edge_mnn.imaging.page import Size
-from edge_mnn.imaging.raster import Jpeg, PictureFile
+from edge_mnn.imaging.source import PictureFile
 from edge_mnn.records import Box
 
 # These keys change how a picture looks, and PDFium does not tell of them. A picture's keys are never compressed.
@@ -57,15 +59,17 @@ def has_plain_pictures(file: BinaryIO) -> bool:
 
 
 def scanned_page(page: Any, raw: Any) -> ScannedPage | None:
-    """The page as its JPEG, if nothing else is on it. `raw` is PDFium's own interface."""
-    if raw.FPDFPage_CountObjects(page) != 1 or raw.FPDFPage_GetAnnotCount(page) or page.get_rotation():
+    """The page as its JPEG, if nothing else shows on it, before its rotation. `raw` is PDFium's own interface."""
+    shown = list(islice((part for part in page.get_objects(max_depth=1) if not _is_hidden_text(part, raw)), 2))
+    if len(shown) != 1 or raw.FPDFPage_GetAnnotCount(page):
         return None
-    scan = next(page.get_objects())
+    scan = shown[0]
     if scan.type != raw.FPDF_PAGEOBJ_IMAGE or scan.get_filters() != ["DCTDecode"]:
         return None
     if raw.FPDFPageObj_HasTransparency(scan) or raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(scan)) > 0:
         return None
-    (left, bottom, *_), (width, height) = page.get_bbox(), page.get_size()
+    left, bottom, right, top = page.get_bbox()
+    width, height = right - left, top - bottom
     filling = width, 0, 0, height, left, bottom
     if any(abs(found - wanted) > SLACK * width for found, wanted in zip(scan.get_matrix().get(), filling, strict=True)):
         return None
@@ -77,6 +81,16 @@ def scanned_page(page: Any, raw: Any) -> ScannedPage | None:
     return scanned if is_square and scanned.jpeg.header.mode in ("L", "RGB") else None
 
 
+def _is_hidden_text(part: Any, raw: Any) -> bool:
+    """As a scanner lays over a page to make it searchable."""
+    is_text = part.type == raw.FPDF_PAGEOBJ_TEXT
+    return is_text and raw.FPDFTextObj_GetTextRenderMode(part) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+
+
+def jpeg_source(content: bytes) -> PictureFile:
+    return PictureFile(io.BytesIO(content), Kind.JPEG)
+
+
 def _as_jpeg(content: bytes) -> Jpeg:
-    source = PictureFile(io.BytesIO(content), Kind.JPEG)
+    source = jpeg_source(content)
     return Jpeg(source, source.open_image())

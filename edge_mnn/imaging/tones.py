@@ -1,6 +1,6 @@
 """From any of Pillow's modes to 8-bit grey in which the ink still shows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ from PIL import Image
 
 Flatten = Callable[[Image.Image], Image.Image]
 Colour = tuple[int, int, int]
+Values = NDArray[np.floating]
 
 # Ink differs from the paper in grey by at least this share of its largest difference in red, green or blue. Blue and
 # red pens and ruling do so as they are; yellow, orange and light green do not.
@@ -17,16 +18,19 @@ COLOUR_SHARE = 0.6
 COLOUR_NOISE = 10
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 SAMPLE_SIDE = 128
-BAND = 128  # rows of a deep picture that are copied at a time
+BAND_PIXELS = 250_000  # worked on at a time, so that a large picture is never in memory twice
 LIGHT_INK = 160  # lighter ink on a transparent ground is laid on black
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
+
+
+def band_rows(width: int, multiple: int = 1) -> int:
+    return multiple * max(1, BAND_PIXELS // (multiple * width))
 
 
 def flattener(image: Image.Image) -> Flatten | None:
     """What turns any part of this picture into mode L or RGB; None if it already is."""
     if image.mode.startswith(("I", "F")):
-        bands = ((0, top, image.width, min(top + BAND, image.height)) for top in range(0, image.height, BAND))
-        tones = tone_range(np.asarray(image.crop(band)) for band in bands)
+        tones = tone_range(np.asarray(band) for _, band in _bands(image))
         return lambda part: Image.fromarray(as_bytes(np.asarray(part), tones))
     if image.mode in ("RGBA", "RGBa", "LA", "PA") or "transparency" in image.info:
         ground = _ground(image)
@@ -45,13 +49,15 @@ def to_grey(image: Image.Image) -> NDArray[np.uint8]:
         return np.asarray(image)
     grey = np.asarray(image.convert("L"))
     # Few pictures need more, and a quarter of the pixels is enough to tell.
-    lacking, from_paper = _lacking(np.asarray(image.reduce(2)))
-    if not (lacking > np.abs(from_paper)).any():
+    if not any((lacking > np.abs(from_paper)).any() for lacking, from_paper in _lacking(image.reduce(2))):
         return grey
-    lacking, from_paper = _lacking(np.asarray(image))
+    bands, lean = [], 0.0
+    for lacking, from_paper in _lacking(image):
+        bands.append(lacking.astype(np.int16))
+        lean += float(lacking @ from_paper)
     # Push the ink further the way it already leans, or it would pass through the paper's own grey.
-    towards = 1 if (lacking * from_paper).sum() > 0 else -1
-    return (grey + towards * lacking).clip(0, 255).astype(np.uint8)
+    push = np.concatenate(bands).reshape(grey.shape)
+    return (grey + push if lean > 0 else grey - push).clip(0, 255).astype(np.uint8)
 
 
 def tone_range(parts: Iterable[NDArray[Any]]) -> tuple[float, float]:
@@ -71,26 +77,47 @@ def _finite(values: NDArray[Any]) -> NDArray[Any]:
     return np.nan_to_num(values, posinf=0, neginf=0)
 
 
-def _lacking(colours: NDArray[np.uint8]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
-    """For pixels (height, width, 3): the contrast that grey would lack, and the grey less the paper's."""
-    channels = colours.reshape(-1, 3).T.astype(np.float32, order="C")
-    sample = np.sort(colours[:: len(colours) // 16 + 1, :: colours.shape[1] // 16 + 1].reshape(-1, 3), axis=0)
-    channels -= sample[len(sample) // 2, :, None]  # the median is the paper
-    from_paper = LUMA @ channels
-    lacking = np.maximum(COLOUR_SHARE * np.abs(channels).max(axis=0) - np.abs(from_paper) - COLOUR_NOISE, 0)
-    return lacking.reshape(colours.shape[:2]), from_paper.reshape(colours.shape[:2])
+def _bands(image: Image.Image) -> Iterator[tuple[int, Image.Image]]:
+    """The picture from the top down, each band with its first row."""
+    rows = band_rows(image.width)
+    for top in range(0, image.height, rows):
+        yield top, image if rows >= image.height else image.crop((0, top, image.width, min(top + rows, image.height)))
+
+
+def _lacking(image: Image.Image) -> Iterator[tuple[Values, Values]]:
+    """For the pixels of each band, flat: the contrast that grey would lack, and the grey less the paper's."""
+    colours = np.frombuffer(image.tobytes(), np.uint8).reshape(image.height, image.width, 3)
+    sample = np.sort(colours[:: image.height // 16 + 1, :: image.width // 16 + 1].reshape(-1, 3), axis=0, kind="stable")
+    rows = band_rows(image.width)
+    for top in range(0, image.height, rows):
+        channels = colours[top : top + rows].reshape(-1, 3).T.astype(np.float32, order="C")
+        channels -= sample[len(sample) // 2, :, None]  # the median is the paper
+        from_paper = LUMA @ channels
+        largest = np.abs(channels, out=channels).max(axis=0)
+        yield np.maximum(COLOUR_SHARE * largest - np.abs(from_paper) - COLOUR_NOISE, 0), from_paper
+
+
+def _shown_box(image: Image.Image) -> tuple[int, int, int, int] | None:
+    """The box around all that is not fully transparent; None if the whole picture is opaque."""
+    boxes, is_opaque = [], True
+    for top, band in _bands(image):
+        alpha = (band if band.mode in ("RGBA", "LA") else band.convert("RGBA")).getchannel("A")
+        is_opaque = is_opaque and np.asarray(alpha).min() == 255
+        if box := alpha.getbbox():
+            boxes.append((box[0], top + box[1], box[2], top + box[3]))
+    lefts, tops, rights, bottoms = zip(*boxes or [(0, 0, 1, 1)], strict=True)
+    return None if is_opaque else (min(lefts), min(tops), max(rights), max(bottoms))
 
 
 def _ground(image: Image.Image) -> Colour | None:
     """The colour to put behind a picture's transparent parts; None if it has none."""
-    image = image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
-    alpha = image.getchannel("A")
-    if np.asarray(alpha).min() == 255:
+    box = _shown_box(image)
+    if box is None:
         return None
-    left, top, right, bottom = alpha.getbbox() or (0, 0, 1, 1)
+    left, top, right, bottom = box
     width, height = right - left, bottom - top
     size = min(width, SAMPLE_SIDE), min(height, SAMPLE_SIDE)
-    sample = image.resize(size, Image.Resampling.NEAREST, (left, top, right, bottom))
+    sample = image.resize(size, Image.Resampling.NEAREST, box).convert("RGBA")
     opacity = np.asarray(sample.getchannel("A"))
     shown = opacity > opacity.max() // 2
     if not shown.any():
@@ -105,7 +132,7 @@ def _ground(image: Image.Image) -> Colour | None:
 
 
 def _lay_on(part: Image.Image, ground: Colour) -> Image.Image:
-    part = part.convert("RGBA")
+    part = part if part.mode == "RGBA" else part.convert("RGBA")
     flat = Image.new("RGB", part.size, ground)
     flat.paste(part, mask=part)
     return flat

@@ -4,6 +4,7 @@ import io
 import os
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pypdfium2.raw as pdfium
@@ -16,7 +17,7 @@ from edge_mnn.imaging.pages import open_pages, page_of
 from edge_mnn.imaging.pdf import PdfPage
 from edge_mnn.imaging.pdf_scan import ScannedPage
 from edge_mnn.records import CutOffError, NotAPictureError, PictureError
-from tests.support.pictures import FORMATS, edited_pdf, encoded, heic, orientation, pdf_of
+from tests.support.pictures import FORMATS, edited_pdf, encoded, orientation, pdf_of
 
 
 def letter_f(scale=1):
@@ -44,7 +45,7 @@ def contrast(pixels):
     return float(np.median(pixels[~INK]) - np.median(pixels[INK]))
 
 
-def look_at_all(content):
+def decode_all(content):
     return [page.grey() for page in open_pages(content)]
 
 
@@ -166,7 +167,8 @@ def test_exif_orientation_is_applied_once_and_regions_follow_it(tag, format):
 
 
 def test_a_turned_heic_is_turned_once():
-    assert_like(grey(heic(F.rotate(90, expand=True), exif=orientation(6))), F)
+    """It has both a rotation and an EXIF orientation, as a phone's has. Old pillow-heif cannot write the first."""
+    assert_like(grey(Path(__file__).with_name("turned.heic")), F)
 
 
 def test_broken_exif_data_does_not_spoil_the_picture():
@@ -235,7 +237,7 @@ def test_a_fax_is_stretched_to_square_pixels():
 def test_a_file_that_ends_early_is_cut_off(kind, share):
     content = FORMATS[kind](Image.fromarray(np.random.default_rng(0).integers(0, 255, (90, 90), np.uint8)))
     with pytest.raises(CutOffError):
-        look_at_all(content[: int(share * len(content))])
+        decode_all(content[: int(share * len(content))])
 
 
 @pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
@@ -244,7 +246,7 @@ def test_a_tiff_cut_anywhere_never_loses_pages_silently(compression, capfd):
     content = encoded(page, "TIFF", save_all=True, append_images=[page, page], compression=compression)
     for length in range(8, len(content.rstrip(b"\0")), 23):
         with pytest.raises(CutOffError):
-            look_at_all(content[:length])
+            decode_all(content[:length])
     assert capfd.readouterr().err == ""
 
 
@@ -252,7 +254,7 @@ def test_a_tiff_cut_anywhere_never_loses_pages_silently(compression, capfd):
 def test_a_file_whose_end_is_not_filled_in_yet_is_cut_off(kind):
     content = FORMATS[kind](letter_f(4))
     with pytest.raises(CutOffError):
-        look_at_all(content[: len(content) * 2 // 3].ljust(len(content), b"\0"))
+        decode_all(content[: len(content) * 2 // 3].ljust(len(content), b"\0"))
 
 
 @pytest.mark.parametrize("kind", [Kind.JPEG, Kind.PNG, Kind.PDF])
@@ -275,7 +277,7 @@ def test_damaged_bytes_give_pixels_or_a_picture_error(kind):
         damaged = np.frombuffer(content, np.uint8).copy()
         damaged[rng.integers(min(len(content), 400), size=4)] = rng.integers(256, size=4)
         try:
-            assert all(pixels.dtype == np.uint8 for pixels in look_at_all(damaged.tobytes()))
+            assert all(pixels.dtype == np.uint8 for pixels in decode_all(damaged.tobytes()))
         except PictureError:
             refused += 1
     assert refused or kind == Kind.PNM  # nearly all of a PNM is pixels
@@ -304,7 +306,7 @@ def test_a_small_memory_takes_a_baseline_jpeg_but_not_what_must_be_decoded_whole
         encoded(large),
         encoded(large, "JPEG", progressive=True),
         encoded(large, "TIFF"),
-        pdf_of(large.convert("1")),
+        pdf_of(large.convert("P")),
     ):
         with pytest.raises(PictureError, match="too large"):
             grey(content)

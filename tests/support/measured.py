@@ -13,8 +13,8 @@ class Run(NamedTuple):
     megabytes: float  # the peak; it cannot read lower than the memory of the process that started it
 
 
-def edge_mnn(*arguments) -> Run:
-    """Ends the check if the command fails."""
+def edge_mnn(*arguments, may_fail=False) -> Run:
+    """Ends the check if the command fails, unless it may."""
     with TemporaryFile("w+") as output, TemporaryFile("w+") as messages:
         process = subprocess.Popen(
             [sys.executable, "-m", "edge_mnn", *map(str, arguments)], stdout=output, stderr=messages
@@ -22,6 +22,6 @@ def edge_mnn(*arguments) -> Run:
         _, process.returncode, usage = os.wait4(process.pid, 0)
         output.seek(0)
         messages.seek(0)
-        if process.returncode:
+        if process.returncode and not may_fail:
             sys.exit(messages.read())
         return Run(output.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)

@@ -31,7 +31,8 @@ def test_the_advice_names_what_setup_cfg_does():
 
 
 def test_every_library_has_a_floor_for_ci_to_install():
-    assert all(">=" in line for line in SETUP["options"]["install_requires"].strip().splitlines() + EXTRAS["all"])
+    lines = SETUP["options"]["install_requires"].splitlines() + EXTRAS["all"]
+    assert all(">=" in line for line in lines if line)
 
 
 def test_in_a_venv_its_own_pip_installs_the_library_and_keeps_numpy(monkeypatch):

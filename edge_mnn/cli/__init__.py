@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,7 +19,7 @@ from edge_mnn.text import fault_text, printable
 
 COMMANDS = [
     *("read", "serve", "log", "status", "capture"),
-    *("train", "import", "evaluate", "correct", "learn", "models", "web"),
+    *("train", "import", "evaluate", "correct", "reread", "discard", "split", "learn", "models", "web"),
 ]
 
 
@@ -73,6 +74,16 @@ def cli(home: Home) -> None:
 def main() -> None:
     # At our sizes a second BLAS thread only slows things down. It must be set before numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed, as by `>&-`
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115 - for as long as we run
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page that lacks many names' letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    cli(prog_name="edge-mnn")
+    try:
+        cli(prog_name="edge-mnn")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # a full disk or a closed pipe, which Python would report once more as it ends
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise SystemExit(1) from None

@@ -2,7 +2,8 @@
 
 import click
 
-from edge_mnn.cli.options import home_option
+from edge_mnn.cli.options import existing_home_option
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home
 from edge_mnn.text import printable
 
@@ -13,15 +14,22 @@ from edge_mnn.text import printable
 @click.argument("text", required=False)
 @click.option("--accept", is_flag=True, help="The text is right as it was read.")
 @click.option("--none", is_flag=True, help="There is no number there.")
-@home_option
-def command(home: Home, id: int, text: str | None, accept: bool, none: bool) -> None:
+@click.option("--force", is_flag=True, help="Store it even if it breaks a rule of its field.")
+@existing_home_option
+def command(home: Home, id: int, text: str | None, accept: bool, none: bool, force: bool) -> None:
     """Say what reading ID, from `edge-mnn log`, really is. The original reading is kept.
 
-    In TEXT a comma is a point, and _ parts lines. Example: edge-mnn correct 17 042
+    In TEXT a comma is a point, and a newline or _ parts lines. Example: edge-mnn correct 17 042
     """
-    if [bool(text and text.strip(" _")), accept, none].count(True) != 1:
+    if [bool(text and text.replace("_", "").strip()), accept, none].count(True) != 1:
         raise click.UsageError("give one of TEXT, --accept and --none")
-    from edge_mnn.store.correct import correct
+    from edge_mnn.store.correct import BrokenRuleError, correct
+    from edge_mnn.store.gradebook import wrong_sums
 
-    entry = correct(home, id, None if accept else text or "")
+    try:
+        entry = correct(home, id, None if accept else text or "", force)
+    except BrokenRuleError as error:
+        raise EdgeMnnError(f"{error}; to store it all the same, add --force") from error
     click.echo(printable(f"{entry.corrects} {entry.label}: {entry.correction or 'no number'}"))
+    for total in wrong_sums(home, entry):
+        click.echo(printable(f"On this sheet, {total.entry.field} (id {total.entry.id}) {total.note}"), err=True)

@@ -1,17 +1,18 @@
 """`edge-mnn log`"""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from edge_mnn.cli.options import home_option
-from edge_mnn.cli.outputs import OutputFile
+from edge_mnn.cli.options import existing_home_option, since_option, until_option
+from edge_mnn.cli.outputs import OutputFile, csv_stdout
 from edge_mnn.records import Status
 from edge_mnn.store.paths import Home, shut_out_note
 from edge_mnn.text import confidence_text, printable
@@ -22,39 +23,23 @@ if TYPE_CHECKING:
 
 NEWEST = 20
 FOLLOW_SECONDS = 0.2
-UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 COLOURS = {"unsure": "yellow", "failed": "red"}
 HEADING = f"{'id':>7}  {'time':<19}  {'status':<9}  {'text':<12}  {'conf.':<5}  source\n"
-
-
-def parse_time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    """A date stands for its start, but for --until for its end, so that the day itself is included."""
-    if text is None:
-        return None
-    days = {"today": date.today(), "yesterday": date.today() - timedelta(days=1)}
-    try:
-        if ago := re.fullmatch(r"([0-9]+) ?([smhdw])", text):
-            return datetime.now().astimezone() - timedelta(**{UNITS[ago[2]]: int(ago[1])})
-        if text in days or len(text) <= len("2026-05-01"):
-            day = (days.get(text) or date.fromisoformat(text)) + timedelta(days=option.name == "until")
-            return datetime(day.year, day.month, day.day).astimezone()
-        return datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError, OSError):
-        raise click.BadParameter(f"{text!r} is no time: write 2026-05-01, 2026-05-01T14:30, today, 2h or 7d") from None
 
 
 @click.command("log")
 @click.option("--status", "statuses", multiple=True, type=click.Choice(list(map(str, Status))), help="May be repeated.")
 @click.option("--form", metavar="NAME", help="Only this form's readings.")
-@click.option("--since", metavar="TIME", callback=parse_time, help="Such as 2026-05-01, 2026-05-01T14:30, today or 2h.")
-@click.option("--until", metavar="TIME", callback=parse_time, help="A date includes that day.")
+@since_option
+@until_option
 @click.option("--search", metavar="TEXT", default="", help="Part of a text, a correction or a source.")
+@click.option("--all", "everything", is_flag=True, help="Also readings that were discarded, or replaced by `reread`.")
 @click.option("-n", "--limit", metavar="N", type=click.IntRange(0, 10**6), help="Only the newest N.")
-@click.option("-f", "--follow", is_flag=True, help="Go on with new readings and corrections, until Ctrl-C.")
+@click.option("-f", "--follow", is_flag=True, help="Go on with new readings and changes, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Every match, one JSON object a line.")
 @click.option("--csv", "as_csv", is_flag=True, help="Every match, as CSV.")
 @click.option("--xlsx", metavar="FILE", type=OutputFile(".xlsx"), help="Every match, as a spreadsheet.")
-@home_option
+@existing_home_option
 def command(
     home: Home,
     statuses: tuple[str, ...],
@@ -62,6 +47,7 @@ def command(
     since: datetime | None,
     until: datetime | None,
     search: str,
+    everything: bool,
     limit: int | None,
     follow: bool,
     as_json: bool,
@@ -80,19 +66,19 @@ def command(
     from edge_mnn.exports.workbook import write_xlsx
     from edge_mnn.store.history import Filter, History
 
-    wanted = Filter(statuses, form, since, until, search)
+    wanted = Filter(statuses, form, since, until, search, all=everything)
     if note := shut_out_note(home):
         click.echo(note, err=True)
-    with History(home) as history:
+    with History(home, create=follow) as history:
         if not history.newest(wanted, limit=1):
-            click.echo(_nothing_found(history, wanted), err=True)
+            click.echo(nothing_found(history, wanted), err=True)
         if xlsx:
             write_xlsx(history, wanted, xlsx)
             click.echo(f"Wrote {xlsx}", err=True)
         elif as_json:
             _print(history, wanted, limit, follow, lambda entries: map(export.json_line, entries))
         elif as_csv:
-            sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+            csv_stdout()
             sys.stdout.write(export.CSV_HEADER)
             _print(history, wanted, limit, follow, export.csv_rows)
         else:
@@ -116,20 +102,21 @@ def _print(
     else:
         sys.stdout.writelines(spell(reversed(history.newest(wanted, limit, before=last + 1))))
     sys.stdout.flush()
-    try:
+    with suppress(KeyboardInterrupt):  # the usual way to stop following
         while follow:
             time.sleep(FOLLOW_SECONDS)
             after, last = last, history.last_id()
             sys.stdout.writelines(spell(history.events(wanted, after, before=last + 1)))
             sys.stdout.flush()
-    except KeyboardInterrupt:
-        return  # the usual way to stop following
+            history.require_in_place()  # else it would wait for ever on a file that nobody writes to
 
 
 def entry_line(entry: "Entry") -> str:
     status, text, note = entry.status, entry.text, entry.reason
     if entry.correction is not None:
         status, text, note = "corrected", entry.correction, f'read as "{entry.text}", {entry.status}'
+    if not entry.in_force or entry.event == "restore":
+        status, note = entry.state or "restored", status
     shown = f"{status:<9}"
     if sys.stdout.isatty():
         shown = click.style(shown, fg=COLOURS.get(status))
@@ -138,9 +125,11 @@ def entry_line(entry: "Entry") -> str:
     return f"{entry.corrects or entry.id:>7}  {entry.clock_time}  {shown}  {rest}\n"
 
 
-def _nothing_found(history: "History", wanted: "Filter") -> str:
+def nothing_found(history: "History", wanted: "Filter") -> str:
     if not history.last_id():
         return f"no readings yet in {history.home.root}"
     if wanted.form and wanted.form not in history.forms():
         return f"no readings of a form {wanted.form!r}; those with readings: {', '.join(history.forms()) or 'none'}"
+    if history.newest(replace(wanted, all=True), limit=1):
+        return "all that matches was discarded or replaced: `edge-mnn log --all` shows it"
     return "no reading matches"

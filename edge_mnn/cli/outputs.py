@@ -1,6 +1,7 @@
-"""The type of every option that names a file to write."""
+"""Where commands write: the type of every option that names a file, and standard output for CSV."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -26,3 +27,8 @@ class OutputFile(click.Path):
 
 
 PLOT_FILE = OutputFile(".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def csv_stdout() -> None:
+    """CSV is UTF-8 and brings its own line ends, whatever the terminal's are."""
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]

@@ -1,1 +1,1 @@
-"""Readings as CSV, JSON lines and a workbook."""
+"""Readings as CSV, JSON lines and a workbook, and sheets as PDFs."""

@@ -1,4 +1,4 @@
-"""The history as JSON lines and CSV, for programs. `workbook` has the .xlsx, for people."""
+"""Readings as JSON lines and CSV, for programs. `workbook` has the .xlsx, for people."""
 
 import csv
 import io
@@ -9,10 +9,17 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from edge_mnn.store.entries import Entry
+from edge_mnn.forms.form import Form
+from edge_mnn.records import Reading
+from edge_mnn.store.entries import Entry, unstored_entries
 from edge_mnn.store.paths import path_as_text
 
-CSV_HEADER = "id,time,arrival,source,page,form,field,value,text,status,confidence,correction,reason,model,picture\r\n"
+# New columns go at the end, for programs that count them.
+CSV_HEADER = (
+    "id,time,arrival,source,page,form,field,value,text,status,confidence,correction,reason,model,picture,"
+    "sheet,corrected,event,corrects,replaces,replaced,discarded\r\n"
+)
+FLAGS = ("false", "true")
 ROWS_IN_CHUNK = 500
 
 # Where a spreadsheet may begin a cell, also one that splits at semicolons or tabs, if a formula's sign comes next.
@@ -31,6 +38,11 @@ def csv_chunks(entries: Iterable[Entry]) -> Iterator[str]:
     """A CSV file in parts."""
     yield CSV_HEADER
     yield from csv_rows(entries)
+
+
+def csv_of_readings(readings: Iterable[Reading], form: Form) -> Iterator[str]:
+    """The same for readings that are in no history, and so have no id."""
+    return csv_chunks(unstored_entries(readings, form))
 
 
 def csv_rows(entries: Iterable[Entry]) -> Iterator[str]:
@@ -55,8 +67,10 @@ _defused_name = lru_cache(maxsize=256)(defused)
 def _csv_row(entry: Entry) -> tuple[Any, ...]:
     """Texts, values and corrections hold only digits, points and minus signs, and go out as they are."""
     return (
-        *(entry.id, entry.time, entry.arrival, defused(entry.source), entry.page),
+        *(entry.id or None, entry.time, entry.arrival, defused(entry.source), entry.page),
         *(_defused_name(entry.form), _defused_name(entry.field), entry.value, entry.text, entry.status),
         *(entry.confidence, entry.correction, defused(entry.reason), _defused_name(entry.model)),
         entry.picture and defused(path_as_text(entry.picture)),
+        *(entry.sheet, FLAGS[entry.correction is not None], entry.event, entry.corrects, entry.replaces),
+        *(FLAGS[entry.replaced], FLAGS[entry.discarded]),
     )

@@ -19,7 +19,7 @@ from edge_mnn.store.settings import ArchiveSettings
 
 MB = 10**6
 DAY = 86400
-UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff\\:*?"<>|]')  # in a name, for some filesystem or terminal
+UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff\\/:*?"<>|]')  # in a name, for some filesystem or terminal
 SUFFIX = re.compile(r"(\.[^.]{1,7}|)$")
 PRUNE_AT_ONCE = 500  # so that the caller is never held up for long
 STORED = "arrivals INDEXED BY arrivals_stored WHERE picture IS NOT NULL"
@@ -35,8 +35,12 @@ class DiskFullError(EdgeMnnError):
 def archive_path(home: Home, claim: str, name: str) -> Path:
     """Where a claimed file is kept. It depends on nothing else, so that work cut short ends up in the same place."""
     stem, suffix = SUFFIX.split(UNSAFE.sub("_", name))[:2]
-    short_stem = stem.encode()[:160].decode(errors="ignore")
-    return _day_folder(home, claim_day(claim)) / f"{short_stem}-{claim}{suffix}"
+    return _day_folder(home, claim_day(claim)) / f"{safe_name(stem)}-{claim}{suffix}"
+
+
+def safe_name(text: str) -> str:
+    """Text as the start of a file's name, on any filesystem."""
+    return UNSAFE.sub("_", text).encode()[:160].decode(errors="ignore")
 
 
 @lru_cache(maxsize=4)  # building paths is a good part of a small file's cost

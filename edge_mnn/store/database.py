@@ -99,6 +99,15 @@ class Database:
         finally:
             self._connection.rollback()  # does nothing after the commit
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Every query inside sees the same history, whatever others write meanwhile. It holds nobody up."""
+        self.run("SAVEPOINT snapshot")
+        try:
+            yield
+        finally:
+            self.run("RELEASE snapshot")
+
     def recall(self, name: str) -> Any:
         """What `remember` stored under this name, or None."""
         return self.value("SELECT value FROM notes WHERE name = ?", [name])

@@ -3,14 +3,16 @@
 import json
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from edge_mnn.forms.form import Field, Form
-from edge_mnn.records import Box, Place, Reading
+from edge_mnn.records import Box, Place, Reading, Status
 from edge_mnn.store.paths import path_as_text
 
 Origin = Literal["inbox", "kept", "camera"]
@@ -79,6 +81,11 @@ class Entry(NamedTuple):
         return not (self.replaced or self.discarded)
 
     @property
+    def state(self) -> str | None:
+        """Why it is not in force, if so."""
+        return "replaced" if self.replaced else "discarded" if self.discarded else None
+
+    @property
     def to_review(self) -> bool:
         """Whether it waits for a person. `schema.TO_REVIEW` says the same in SQL."""
         may_be_blank = self.status == "empty" and (self.optional or self.form is None)
@@ -119,7 +126,7 @@ class Entry(NamedTuple):
 
     def plain_values(self) -> dict[str, Any]:
         """All that JSON shows but the characters."""
-        values = dict(zip(self._fields, self, strict=True), value=self.value)
+        values: dict[str, Any] = dict(zip(self._fields, self, strict=True), value=self.value)
         values["place"] = {**vars(self.place), "region": list(self.region)}
         del values["characters_json"], values["place_json"], values["optional"]
         if self.corrects is None:
@@ -131,8 +138,28 @@ class Entry(NamedTuple):
         return self.plain_values() | {"characters": self.characters}
 
 
-def entry_of(reading: Reading, form: Form, time: str, arrival: int = 0, picture: str | None = None) -> Entry:
-    """A reading as the history would hold it, with the id 0."""
+def entries_of(readings: Iterable[Reading], form: Form, time: str, arrival: int) -> Iterator[Entry]:
+    """One file's readings as the history would hold them, with no id or picture yet."""
+    sheet = 0
+    for reading in readings:
+        # A fault is a sheet of its own, so that it can be discarded without the good pages before it.
+        sheet = max(reading.sheet, sheet + 1) if reading.status == Status.FAILED else reading.sheet
+        yield _entry_of(reading, form, time, arrival, sheet)
+
+
+def unstored_entries(readings: Iterable[Reading], form: Form) -> Iterator[Entry]:
+    """The readings of any number of files, for an export with no history. Their id is 0."""
+    now = datetime.now().astimezone().isoformat(timespec="milliseconds")
+    for arrival, (source, of_file) in enumerate(groupby(readings, lambda reading: reading.source), 1):
+        picture = str(Path(source).absolute())
+        yield from (entry._replace(picture=picture) for entry in entries_of(of_file, form, now, arrival))
+
+
+def by_sheet(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    return (list(sheet) for _, sheet in groupby(entries, lambda entry: (entry.arrival, entry.sheet)))
+
+
+def _entry_of(reading: Reading, form: Form, time: str, arrival: int, sheet: int) -> Entry:
     rules = form.field(reading.field)
     source, reason = path_as_text(reading.source), reading.reason and path_as_text(reading.reason)
     return Entry(
@@ -140,7 +167,7 @@ def entry_of(reading: Reading, form: Form, time: str, arrival: int = 0, picture:
         *(reading.confidence, reason, reading.model),
         correction=None,
         corrects=None,
-        sheet=reading.sheet,
+        sheet=sheet,
         event="reading",
         replaces=None,
         replaced=False,
@@ -148,7 +175,7 @@ def entry_of(reading: Reading, form: Form, time: str, arrival: int = 0, picture:
         optional=bool(rules and rules.optional),
         characters_json=json.dumps(reading.as_dict()["characters"]),
         place_json=None if reading.place == Place() else json.dumps(vars(reading.place)),
-        picture=picture,
+        picture=None,
     )
 
 

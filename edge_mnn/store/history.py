@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.database import Database
-from edge_mnn.store.entries import Arrival, Entry, entry_of
+from edge_mnn.store.entries import Arrival, Entry, by_sheet, entries_of
 from edge_mnn.store.paths import path_as_text
 from edge_mnn.store.query import ALL, LAST_ID, Filter, conditions, id_ranges
 from edge_mnn.store.schema import IN_FORCE
@@ -55,8 +55,8 @@ class History(Database):
                     "INSERT INTO arrivals VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
                     [arrival.claim, arrival.origin, picture, arrival.size, seconds, age_clock],
                 )
-                for reading in arrival.readings:
-                    self.append(entry_of(reading, arrival.form, stamp, number), seconds)
+                for entry in entries_of(arrival.readings, arrival.form, stamp, number):
+                    self.append(entry, seconds)
 
     def append(self, entry: Entry, seconds: float) -> int:
         """Add a row within a transaction, and return its id."""
@@ -137,8 +137,13 @@ class History(Database):
         """Each sheet with a reading that matches, whole, oldest first."""
         wanted = replace(wanted, all=False)
         is_whole = wanted == Filter(form=wanted.form, since=wanted.since, until=wanted.until) and not after
-        for key, matches in groupby(self.readings(wanted, after), lambda entry: (entry.arrival, entry.sheet)):
-            yield list(matches) if is_whole else self.sheet(*key)
+        for matches in by_sheet(self.readings(wanted, after)):
+            yield matches if is_whole else self.sheet(matches[0].arrival, matches[0].sheet)
+
+    def first_pages(self, arrival: int) -> list[int]:
+        """The page on which each sheet of a file starts, discarded or not."""
+        sql = "SELECT min(page) FROM events WHERE arrival = ? AND corrects IS NULL AND replaced = 0 GROUP BY sheet"
+        return sorted(page for (page,) in self.run(sql, [arrival]))
 
     def last_readings(self, form: str, field: str, limit: int, before_arrival: int = LAST_ID) -> list[Entry]:
         """A field's readings in force from the last arrivals, newest first."""

@@ -1,15 +1,16 @@
 """Reading archived files again. The caller brings the engine, so that nothing here loads numpy."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from functools import cache
 from pathlib import Path
 
 from edge_mnn.forms.form import Form
 from edge_mnn.records import Reading, Status
 from edge_mnn.store.client import wake_service
-from edge_mnn.store.entries import Entry, entry_of
+from edge_mnn.store.entries import Entry, by_sheet, entries_of
+from edge_mnn.store.forms import load_form
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.spool import spooled
 
@@ -29,9 +30,15 @@ class Outcome:
     unplaced: list[int] = field(default_factory=list)  # old corrected readings whose field was not read this time
 
 
-def files_of(entries: Iterable[Entry]) -> list[tuple[int, str | None]]:
-    """The arrival and the form of each file that these readings came from, oldest first."""
-    return sorted({entry.arrival: entry.form for entry in entries if not entry.replaced}.items())
+def chosen_files(history: History, wanted: Filter, ids: Sequence[int] = ()) -> list[tuple[int, Form]]:
+    """The arrivals of these ids, else those that match, each with today's form. `wanted.form` overrides the ids' own.
+
+    Every form is loaded now, so that a faulty one stops the work before it starts.
+    """
+    entries = map(history.get, ids) if ids else history.readings(wanted)
+    arrivals = sorted({entry.arrival for entry in entries})
+    form_of = cache(lambda name: load_form(history.home, name) if name else Form())
+    return [(arrival, form_of(wanted.form or _last_reading(history, arrival).form)) for arrival in arrivals]
 
 
 def unusable_picture(history: History, entry: Entry) -> str | None:
@@ -45,22 +52,23 @@ def unusable_picture(history: History, entry: Entry) -> str | None:
 
 def reread(history: History, arrival: int, form: Form, read: Read) -> Outcome:
     """Read one file again, and replace its readings in one commit. If that would lose any, leave them as they are."""
-    (last,) = history.newest(Filter(arrival=arrival, all=True), limit=1)
+    last = _last_reading(history, arrival)
     if problem := unusable_picture(history, last):
         return Outcome(last.source, problem)
     assert last.picture
     with spooled(replace(reading, source=last.source) for reading in read(Path(last.picture), form)) as readings:
-        fault = None
-        for fault in readings:  # noqa: B007 - a fault ends a file's readings
-            pass
-        if fault is None:
+        if not (ending := deque(readings, maxlen=1)):
             return Outcome(last.source, "nothing in it was read")
-        if fault.status == Status.FAILED and (last.status != Status.FAILED or fault.page <= last.page):
-            return Outcome(last.source, fault.reason)
+        if ending[0].status == Status.FAILED and (last.status != Status.FAILED or ending[0].page <= last.page):
+            return Outcome(last.source, ending[0].reason)
         with history.transaction():
             outcome = _replace(history, last, form, readings)
     wake_service(history.home)
     return outcome
+
+
+def _last_reading(history: History, arrival: int) -> Entry:
+    return history.newest(Filter(arrival=arrival, all=True), limit=1)[0]
 
 
 def _replace(history: History, last: Entry, form: Form, readings: Iterable[Reading]) -> Outcome:
@@ -68,8 +76,7 @@ def _replace(history: History, last: Entry, form: Form, readings: Iterable[Readi
     arrival, before, outcome = last.arrival, history.last_id(), Outcome(last.source)
     seconds = history.value("SELECT seconds FROM events WHERE id = ?", [last.id])
     earlier = _EarlierReadings(history, arrival, before)
-    for _, group in groupby(readings, lambda reading: reading.sheet):
-        entries = [entry_of(reading, form, last.time, arrival) for reading in group]
+    for entries in by_sheet(entries_of(readings, form, last.time, arrival)):
         for entry, old, discarded in earlier.match(entries):
             new = entry._replace(event="reread", discarded=discarded)
             if old:
@@ -91,7 +98,7 @@ def _replace(history: History, last: Entry, form: Form, readings: Iterable[Readi
 
 
 class _EarlierReadings:
-    """A file's readings from all earlier times, found by their page, since a mended form may part sheets otherwise."""
+    """A file's readings from all earlier times, found by their page, since an edited form may part sheets otherwise."""
 
     def __init__(self, history: History, arrival: int, last_id: int) -> None:
         self._history, self._values = history, [arrival, last_id]

@@ -1,4 +1,4 @@
-"""The history's tables, as the steps from each format to the next. A new file takes them all. Never edit a released step."""
+"""The history's tables, as steps from each format to the next. A new file takes them all. Released steps stay."""
 
 _DOUBTFUL = "correction IS NULL AND (status IN ('unsure', 'failed') OR status = 'empty' AND form IS NOT NULL)"
 IN_FORCE = "replaced = 0 AND discarded = 0"
@@ -73,7 +73,8 @@ _SHARES = f"{IN_FORCE} AS in_force, {TO_REVIEW} AS waits, {CORRECTED} AS answere
 
 
 def _tally(sign: str, id: str) -> str:
-    return f"""INSERT INTO tallies SELECT coalesce(form, ''), status, {sign}1, {sign}in_force, {sign}waits, {sign}answered
+    return f"""INSERT INTO tallies
+        SELECT coalesce(form, ''), status, {sign}1, {sign}in_force, {sign}waits, {sign}answered
         FROM (SELECT form, status, {_SHARES} FROM events WHERE id = {id}) WHERE true
         ON CONFLICT DO UPDATE SET recorded = recorded + excluded.recorded, count = count + excluded.count,
             to_review = to_review + excluded.to_review, corrected = corrected + excluded.corrected;"""

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import openpyxl
 import pytest
 
-from edge_mnn.exports import workbook
+from edge_mnn.exports import tabs
 from edge_mnn.records import Character, EdgeMnnError, Reading, Status
 from edge_mnn.store import history as history_module
 from edge_mnn.store.entries import Arrival
@@ -173,7 +173,7 @@ def test_no_file_name_is_a_formula_in_csv(history, run):
 
 
 def test_xlsx_cells_are_text_and_a_long_history_spans_tabs(history, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_ROWS", 6)
+    monkeypatch.setattr(tabs, "MAX_ROWS", 6)
     names = [*FORMULAS, "<r><f>1</r>", "{=1+1}"]
     for name in names:
         add(history, "007", source=name)

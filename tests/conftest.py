@@ -1,4 +1,4 @@
-"""Fixtures that all tests share. Plain helpers are in support.py."""
+"""Fixtures that all tests share. Plain helpers are in support/."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from edge_mnn.cli import cli
+from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from tests.support.service import Service
 
@@ -29,6 +30,12 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("EDGE_MNN_HOME", str(root))
     monkeypatch.setattr("edge_mnn.cli.modelling.NICENESS", 0)  # `train` in this process must not slow later tests
     return Home(root)
+
+
+@pytest.fixture
+def history(home):
+    with History(home) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -87,7 +87,9 @@ def _turn(entry: Entry) -> int:
 
 def _unique(name: str, taken: Counter[str]) -> str:
     """Safe as a file's name, and unlike the others even where case and the spelling of accents do not count."""
-    plain = unique = DEVICES.sub("_", safe_name(unicodedata.normalize("NFC", " ".join(name.split()))).strip(". ") or "_")
+    plain = unique = DEVICES.sub(
+        "_", safe_name(unicodedata.normalize("NFC", " ".join(name.split()))).strip(". ") or "_"
+    )
     while unique.casefold() in taken:
         taken[plain.casefold()] += 1
         unique = f"{plain} ({taken[plain.casefold()]})"

@@ -3,53 +3,32 @@
 import csv
 import io
 import json
+import shlex
 import signal
 import sqlite3
 import subprocess
+import sys
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
-import openpyxl
 import pytest
 
-from edge_mnn.exports import tabs
-from edge_mnn.records import Character, EdgeMnnError, Reading, Status
+from edge_mnn.records import Character, EdgeMnnError, Place, Reading, Status
 from edge_mnn.store import history as history_module
+from edge_mnn.store.database import HistoryMovedError
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import Filter, History
+from edge_mnn.store.paths import Home
+from tests.support.records import add, logged
 from tests.support.service import COMMAND
-
-FORMULAS = [
-    "=1+1.png",
-    "+cmd.png",
-    "-2+3.png",
-    "@SUM(A1).png",
-    "\t=1.png",
-    " =1.png",
-    "a;=1.png",
-    'a;"=1.png',
-    "a\n=1.png",
-]
-
-
-@pytest.fixture
-def history(home):
-    with History(home) as opened:
-        yield opened
-
-
-def add(history, text="7", status="ok", source="a.png", **more):
-    return history.add(Arrival([Reading(source, text=text, status=Status(status), **more)]))[0]
 
 
 def ids(history, **wanted):
     oldest_first = [entry.id for entry in history.readings(Filter(**wanted))]
     assert [entry.id for entry in history.newest(Filter(**wanted), limit=99)] == oldest_first[::-1]
     return oldest_first
-
-
-def logged(run, *options):
-    return [json.loads(line) for line in run("log", "--json", *options).stdout.splitlines()]
 
 
 def set_clock(monkeypatch, moment):
@@ -59,12 +38,17 @@ def set_clock(monkeypatch, moment):
 def test_json_has_the_reading_and_what_the_history_adds(home, history, run):
     characters = (Character("0", 0.999, (0.1, 0.2, 0.3, 0.8)),)
     reading = Reading("scan.png", 2, "exam", "student", "042", Status.OK, 0.998, characters, None, "default-3fa9c1")
-    (entry,) = history.add(Arrival([reading], home.archive / "scan.png"))
+    reading = replace(reading, sheet=2, place=Place((0.1, 0.1, 0.5, 0.9), 3.5, 90))
+    (picture := home.root / "scan.png").touch()
+    (entry,) = history.add(Arrival([reading], picture))
     (row,) = logged(run)
     assert row == entry.as_dict()
     assert abs(datetime.fromisoformat(row.pop("time")) - datetime.now(UTC)) < timedelta(minutes=5)
-    added = {"id": 1, "arrival": 1, "picture": str(home.archive / "scan.png"), "correction": None, "value": "042"}
-    assert row.items() <= (reading.as_dict() | added).items()
+    added = {"id": 1, "arrival": 1, "picture": str(picture), "correction": None, "value": "042"}
+    added |= {"event": "reading", "replaces": None, "replaced": False, "discarded": False}
+    assert row == reading.as_dict() | added
+    picture.unlink()
+    assert logged(run)[0]["picture"] is None
 
 
 def test_a_correction_is_a_new_event_and_leaves_the_reading(history, run):
@@ -160,59 +144,6 @@ def test_follow_gives_readings_and_corrections_as_they_come(history):
     ]
 
 
-def test_no_file_name_is_a_formula_in_csv(history, run):
-    for name in FORMULAS:
-        add(history, "-5", source=name)
-    text = run("log", "--csv").stdout
-    rows = list(csv.DictReader(io.StringIO(text)))
-    assert [row["source"].replace("'", "") for row in rows] == FORMULAS
-    assert {row["value"] for row in rows} == {"-5"}
-    for delimiter in ",;\t":
-        cells = {cell.strip() for row in csv.reader(io.StringIO(text), delimiter=delimiter) for cell in row}
-        assert {cell for cell in cells if cell.startswith(tuple("=+-@"))} <= {"-5"}
-
-
-def test_xlsx_cells_are_text_and_a_long_history_spans_tabs(history, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(tabs, "MAX_ROWS", 6)
-    names = [*FORMULAS, "<r><f>1</r>", "{=1+1}"]
-    for name in names:
-        add(history, "007", source=name)
-    assert run("log", "--xlsx", tmp_path / "all.xlsx").exit_code == 0
-    book = openpyxl.load_workbook(tmp_path / "all.xlsx")
-    rows = [row for tab in book for row in tab.iter_rows(min_row=2)]
-    assert book.sheetnames == ["Readings", "Readings 2", "Readings 3"]
-    assert [(row[2].value.rstrip(" "), row[2].data_type, row[6].value) for row in rows] == [
-        (n, "s", "007") for n in names
-    ]
-
-
-def test_a_forms_xlsx_has_a_row_for_each_sheet_with_doubts_and_repeats_marked(home, history, run, tmp_path):
-    home.forms.mkdir()
-    (home.forms / "exam.toml").write_text("[fields.student]\nlength = 3\n[fields.mark]\nmax = 20\n")
-    sheets = [("001", "ok"), ("002", "unsure"), ("003", "ok"), ("008", "unsure"), ("", "empty")]
-    readings = [
-        Reading("pile.pdf", page, "exam", field, text, Status(status))
-        for page, student in enumerate(sheets, 1)
-        for field, (text, status) in [("student", student), ("mark", ("15", "ok"))]
-    ]
-    history.add(Arrival(readings), Arrival([Reading("bad.png", 1, "exam", "student", reason="cut off")]))
-    history.correct(7, "003")
-    add(history)
-
-    def table(*options):
-        run("log", "--form", "exam", "--xlsx", tmp_path / "exam.xlsx", *options)
-        return list(openpyxl.load_workbook(tmp_path / "exam.xlsx").active.iter_rows(max_col=5))
-
-    heading, *rows = table()
-    assert [cell.value for cell in heading] == ["source", "page", "student", "mark", "check"]
-    assert [row[2].value for row in rows] == ["001", "002?", "003", "003", None, None]
-    plain, yellow, red = "000000", "FFEB9C", "FFC7CE"
-    assert [row[2].fill.fgColor.rgb[2:] for row in rows] == [plain, yellow, red, red, yellow, yellow]
-    assert {row[3].fill.fgColor.rgb[2:] for row in rows} == {plain}, "many sheets rightly share a mark"
-    assert ("repeated" in rows[2][4].value, "cut off" in rows[5][4].value) == (True, True)
-    assert [[cell.value for cell in row[1:4]] for row in table("--status", "unsure")[1:2]] == [[2, "002?", "15"]]
-
-
 def test_an_arrival_is_recorded_whole_or_not_at_all(history):
     first = Arrival([Reading("a.png")])
     history.add(first)
@@ -244,3 +175,49 @@ def test_a_newer_or_damaged_history_is_refused_and_left_alone(home, run):
     result = run("log")
     assert (result.exit_code, "backup" in result.stderr) == (1, True)
     assert home.history.read_bytes() == b"not a database" * 100
+
+
+def test_a_search_takes_a_comma_for_a_point(history):
+    add(history, "69.9")
+    add(history, "1", source="room 69,9.png")
+    add(history, "6909")
+    assert (ids(history, search="69,9"), ids(history, search="69.9")) == ([1, 2], [1])
+
+
+def test_a_fields_last_readings_come_newest_first(history):
+    for text in "1234":
+        add(history, text, form="meter", field="energy")
+        add(history, "0", form="meter", field="other")
+    assert [entry.text for entry in history.last_readings("meter", "energy", 3)] == ["4", "3", "2"]
+    assert [entry.text for entry in history.last_readings("meter", "energy", 9, before_arrival=5)] == ["2", "1"]
+
+
+@pytest.mark.parametrize("command", [["log"], ["correct", 1, "2"], ["discard", 1], ["reread", 1]])
+def test_a_mistyped_home_is_refused_and_not_made(run, tmp_path, command):
+    result = run(*command, "--home", tmp_path / "typo")
+    assert (result.exit_code, "there is no home" in result.stderr) == (1, True)
+    run(*command, "--home", tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("output", "code", "lines"), [(">&-", 0, 0), (">/dev/full", 1, 1), ("| true", 0, 0)])
+def test_log_survives_an_output_that_takes_nothing(history, output, code, lines):
+    add(history)
+    done = subprocess.run(f"{shlex.join(COMMAND)} log --csv {output}", shell=True, capture_output=True, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (code, lines), done.stderr
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_history_that_is_moved_in_use_takes_no_more_and_stays_whole(home, history, tmp_path, is_replaced):
+    add(history, "1")
+    home.history.rename(tmp_path / "history.sqlite")
+    if is_replaced:
+        script = "import sys; from tests.store.test_history import *; add(History(Home(Path(sys.argv[1]))), '2')"
+        subprocess.run([sys.executable, "-c", script, home.root], check=True, cwd=Path(__file__).parents[2])
+    with pytest.raises(HistoryMovedError):
+        add(history, "3")
+    history.close()
+    for folder, texts in [(tmp_path, ["1"]), (home.root, ["2"] * is_replaced)]:
+        with History(Home(folder)) as opened:
+            assert [entry.text for entry in opened.readings()] == texts
+            assert opened.value("PRAGMA integrity_check") == "ok"

@@ -2,7 +2,11 @@
 
 import csv
 import json
+import sqlite3
+import subprocess
+import sys
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -82,3 +86,54 @@ def test_the_service_and_corrections_go_on_from_its_last_id(printed, service):
     assert (service.rows(10)[-1].id, service.rows()[-1].source) == (14, "new.png")
     printed("correct", 6, "0968")
     assert [json.loads(line)["id"] for line in printed("log", "--json", "--search", "0968")] == [6]
+
+
+def test_its_pages_become_sheets_with_the_right_counts(history):
+    assert [entry.sheet for entry in history.events()] == [1, 1, 1, 2, 2, 3, 3, 1, 1, 2, 2, 3, 1]
+    assert history.counts("exam") == {"ok": 3, "unsure": 2, "empty": 1}
+    assert (history.count_corrected(), [entry.id for entry in history.current()]) == (3, [6, 7, 8, 9])
+
+
+KILLED = """
+import os, sys, pathlib
+from edge_mnn.store.database import Database
+from edge_mnn.store.paths import Home
+
+class Doomed(Database):
+    def run(self, sql, values=()):
+        super().run("PRAGMA cache_size = 1")  # so that half-done work reaches the disk
+        if sys.argv[2] in sql:
+            os.kill(os.getpid(), 9)
+        return super().run(sql, values)
+
+Doomed(Home(pathlib.Path(sys.argv[1])))
+"""
+
+
+def dump(home):
+    with closing(sqlite3.connect(home.history)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone(), list(connection.iterdump())
+
+
+def test_a_kill_during_the_upgrade_leaves_the_old_format_whole(home, printed):
+    before = dump(home)
+    for statement in ("SET sheet", "DROP TABLE tallies", "INSERT INTO tallies", "COMMIT"):
+        assert subprocess.run([sys.executable, "-c", KILLED, home.root, statement]).returncode == -9
+        assert dump(home) == before
+    assert printed("log") == PRINTED["log"]
+
+
+def test_an_old_service_may_go_on_writing_after_the_upgrade(home):
+    with closing(sqlite3.connect(home.history, isolation_level=None)) as old:
+        old.execute("SELECT max(id) FROM events").fetchall()
+        with History(home) as history:
+            # As that version spells them.
+            old.execute("INSERT INTO arrivals VALUES (NULL, 'claim', 'inbox', NULL, 0, 0, 0)")
+            for page, field in [(1, "student"), (1, "mark"), (3, "student"), (3, "mark"), (5, "student")]:
+                old.execute(
+                    "INSERT INTO events (seconds, time, arrival, status, form, field, source, page, text, confidence, "
+                    "characters) VALUES (0, '', 5, 'unsure', 'exam', ?, 'late.pdf', ?, '1', 0.5, '[]')",
+                    [field, page],
+                )
+            assert [(e.sheet, e.event) for e in history.readings(after=13)] == [(n, "reading") for n in (1, 1, 2, 2, 3)]
+            assert history.count_to_review("exam") == 6

@@ -76,7 +76,7 @@ def test_a_forms_xlsx_has_a_row_for_each_sheet_with_doubts_and_repeats_marked(ho
     assert [row[2].fill.fgColor.rgb[2:] for row in rows] == [plain, yellow, red, red, yellow, yellow]
     assert {row[3].fill.fgColor.rgb[2:] for row in rows} == {plain}, "many sheets rightly share a mark"
     assert ("repeated" in rows[2][4].value, "cut off" in rows[5][4].value) == (True, True)
-    assert [[cell.value for cell in row[1:4]] for row in table("--status", "unsure")[1:2]] == [[2, "002?", "15"]]
+    assert [[cell.value for cell in row[1:4]] for row in table("--status", "unsure")[1:2]] == [[2, "002?", 15]]
 
 
 def workbook(run, tmp_path, *options):

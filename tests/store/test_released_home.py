@@ -112,7 +112,8 @@ Doomed(Home(pathlib.Path(sys.argv[1])))
 
 def dump(home):
     with closing(sqlite3.connect(home.history)) as connection:
-        return connection.execute("PRAGMA user_version").fetchone(), list(connection.iterdump())
+        tables = ("pragma_user_version", "sqlite_master", "events", "tallies")
+        return [connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
 
 
 def test_a_kill_during_the_upgrade_leaves_the_old_format_whole(home, printed):

@@ -1,8 +1,10 @@
-"""What a person may change in the history: a reading's text, whether a sheet counts, and a form's name."""
+"""What a person may change in the history: a reading's text, whether a sheet counts, and the names of forms and fields."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 from typing import Any
 
+from edge_mnn.forms.form import cell_of
 from edge_mnn.forms.rules import broken_rule
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.client import wake_service
@@ -68,12 +70,37 @@ def rename_form(history: History, old: str, new: str) -> None:
         for entry in history.readings(Filter(form=old, all=True)):
             history.update(entry, form=new)
         history.run("UPDATE events SET form = ? WHERE form = ?", [new, old])  # the changes to them
+        _rename_latest(history, old, lambda field: (new, field))
+
+
+def rename_fields(history: History, form: str, names: Mapping[str, str]) -> None:
+    """Give fields their new names, in one commit. Names may be swapped, and a table's name renames its cells."""
+
+    def new_name(name: str) -> str:
+        cell = None if name in names else cell_of(name)
+        return f"{names.get(cell[0], cell[0])}.{cell[1]}.{cell[2]}" if cell else names.get(name, name)
+
+    with history.transaction():
+        known = {field for (field,) in history.run("SELECT field FROM latest WHERE form = ?", [form])}
+        renamed = {field: new_name(field) for field in known if new_name(field) != field}
+        # A field that the form no longer has must make room, or a sheet would hold two values under one name.
+        for displaced in known.difference(renamed).intersection(renamed.values()):
+            renamed[displaced] = next(free for n in count(1) if (free := f"{displaced} (old {n})") not in known)
+        history.run("CREATE TEMP TABLE renamed (old TEXT PRIMARY KEY, new TEXT)")
+        for pair in renamed.items():
+            history.run("INSERT INTO renamed VALUES (?, ?)", pair)
+        history.run("UPDATE events SET field = renamed.new FROM renamed WHERE form = ? AND field = renamed.old", [form])
+        history.run("DROP TABLE renamed")
+        _rename_latest(history, form, lambda field: (form, renamed.get(field, field)))
+
+
+def _rename_latest(history: History, form: str, new_key: Callable[[str], tuple[str, str]]) -> None:
+    for field, arrival, id in history.run("DELETE FROM latest WHERE form = ? RETURNING field, arrival, id", [form]):
         history.run(
-            "INSERT INTO latest SELECT ?, field, arrival, id FROM latest WHERE form = ? ON CONFLICT "
+            "INSERT INTO latest VALUES (?, ?, ?, ?) ON CONFLICT "
             "DO UPDATE SET arrival = excluded.arrival, id = excluded.id WHERE arrival <= excluded.arrival",
-            [new, old],
+            [*new_key(field), arrival, id],
         )
-        history.run("DELETE FROM latest WHERE form = ?", [old])
 
 
 def _require_rules(home: Home, entry: Entry, answer: str) -> None:

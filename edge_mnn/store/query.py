@@ -1,9 +1,11 @@
 """From a filter to SQL that needs no pass over the whole history."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.database import Database
 from edge_mnn.store.paths import path_as_text
 from edge_mnn.store.schema import CORRECTED, IN_FORCE, TO_REVIEW
@@ -11,6 +13,7 @@ from edge_mnn.store.search import match_query
 
 LAST_ID = 2**63 - 1
 REVIEWED_STATUSES = ("unsure", "failed", "empty")
+UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 IDS_IN_RANGE = 4096  # rereads that lie this close are looked through together
 
 
@@ -30,6 +33,20 @@ class Filter:
 
 
 ALL = Filter()
+
+
+def parse_time(text: str, end: bool = False) -> datetime:
+    """A date stands for its start; with `end` for its end, so that `until` includes the day itself."""
+    days = {"today": date.today(), "yesterday": date.today() - timedelta(days=1)}
+    try:
+        if ago := re.fullmatch(r"([0-9]+) ?([smhdw])", text):
+            return datetime.now().astimezone() - timedelta(**{UNITS[ago[2]]: int(ago[1])})
+        if text in days or len(text) <= len("2026-05-01"):
+            day = (days.get(text) or date.fromisoformat(text)) + timedelta(days=end)
+            return datetime(day.year, day.month, day.day).astimezone()
+        return datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError, OSError):
+        raise EdgeMnnError(f"{text!r} is no time: write 2026-05-01, 2026-05-01T14:30, today, 2h or 7d") from None
 
 
 def conditions(wanted: Filter, changes: bool) -> tuple[str, str, list[Any]]:

@@ -97,6 +97,8 @@ def test_an_output_replaces_an_earlier_one(run):
 
 
 def test_the_home_may_be_given_before_the_command_and_the_last_one_counts(run, home):
+    for name in ("first", "second"):
+        Path(name).mkdir()
     assert run("--home", "first", "log").stderr.endswith("first\n")
     assert run("--home", "first", "log", "--home", "second").stderr.endswith("second\n")
     assert run("log").stderr.endswith(f"{home.root}\n")

@@ -3,7 +3,7 @@
 import pytest
 
 from edge_mnn.store.archive import prune
-from edge_mnn.store.correct import AlreadyAnsweredError, correct, rename_form
+from edge_mnn.store.correct import AlreadyAnsweredError, correct, rename_fields, rename_form
 from edge_mnn.store.history import Filter
 from edge_mnn.store.settings import ArchiveSettings
 from tests.support.records import EXAM, add, add_pile, logged, write_form
@@ -90,3 +90,11 @@ def test_a_renamed_form_keeps_its_readings_counts_and_searches(pile, history):
     assert [entry.id for entry in history.readings(Filter(form="final", search="012"))] == [5]
     assert {entry.form for entry in [*history.events(), *history.current()]} == {"final"}
     assert [entry.id for entry in history.current()] == [5, 6, 7, 8]
+
+
+def test_fields_can_swap_names_or_take_that_of_one_that_is_gone(home, history):
+    fields = "".join(f"[fields.{name}]\n" for name in "abcd") + "[tables.t]\nrows = 1\ncolumns = 1"
+    add_pile(history, write_form(home, fields), "1 2 3 4 5")
+    rename_fields(history, "exam", {"a": "b", "b": "a", "c": "d", "t": "marks"})
+    assert [entry.field for entry in history.current()] == ["b", "a", "d", "d (old 1)", "marks.1.1"]
+    assert [entry.text for entry in history.last_readings("exam", "a", 9)] == ["2"]

@@ -1,4 +1,4 @@
-"""What a person may change in the history: a reading's text, whether a sheet counts, and the names of forms and fields."""
+"""What a person may change in the history: a text, whether a sheet counts, and the names of forms and fields."""
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count

@@ -34,6 +34,6 @@ def _tag(name: str) -> str:
     """Three characters that nobody types, which the index holds as one word.
 
     Without tags, each hit must be fetched to be filtered. In a million readings, a common word with a rare form,
-    status or correction then took 0.3 to 1.8 s, and with them it takes 25 ms at most (tests/checks/history.py).
+    status or correction then took 0.3 to 1.8 s, and with them it takes 35 ms at most (tests/checks/history.py).
     """
     return chr(PRIVATE_USE + zlib.crc32(name.encode(errors="replace")) % PRIVATE_COUNT) * 3

@@ -50,9 +50,23 @@ def questions(history: History) -> dict[str, Callable[[], object]]:
         "a rare search": Filter(search="scans/1234.png"),
         "a search with no match": Filter(search="zzz"),
         "a common search in a rare form": Filter(("failed",), "exam", search="scans"),
+        "a common search among the corrected": Filter(corrected=True, search="scans"),
+        "a common search in no such form": Filter(form="none", search="scans"),
+        "a common form with a rare status": Filter(("failed",), "card"),
+        "a common form and two statuses": Filter(("ok", "unsure"), "card"),
+        "corrected in a form": Filter(corrected=True, form="card"),
+        "also what is not in force": Filter(form="exam", all=True),
     }
     asked = {name: lambda wanted=wanted: history.newest(wanted, 50) for name, wanted in filters.items()}
-    return asked | {"counts": history.counts, "count to review": history.count_to_review, "current": history.current}
+    return asked | {
+        "counts": history.counts,
+        "count to review in a form": lambda: history.count_to_review("card"),
+        "current": history.current,
+        "after an id": lambda: list(history.readings(Filter(("ok", "unsure"), "card"), history.last_id() // 2, 100)),
+        "a sheet to review": lambda: next(history.sheets(Filter(to_review=True, form="card"))),
+        "a field's last values": lambda: history.last_readings("card", "number", 20),
+        "a new field's last values": lambda: history.last_readings("card", "new", 20),
+    }
 
 
 @click.command(help=__doc__)

@@ -33,6 +33,7 @@ HEADING = f"{'id':>7}  {'time':<19}  {'status':<9}  {'text':<12}  {'conf.':<5}  
 @since_option
 @until_option
 @click.option("--search", metavar="TEXT", default="", help="Part of a text, a correction or a source.")
+@click.option("--review", is_flag=True, help="Only those that wait for a person.")
 @click.option("--all", "everything", is_flag=True, help="Also readings that were discarded, or replaced by `reread`.")
 @click.option("-n", "--limit", metavar="N", type=click.IntRange(0, 10**6), help="Only the newest N.")
 @click.option("-f", "--follow", is_flag=True, help="Go on with new readings and changes, until Ctrl-C.")
@@ -47,6 +48,7 @@ def command(
     since: datetime | None,
     until: datetime | None,
     search: str,
+    review: bool,
     everything: bool,
     limit: int | None,
     follow: bool,
@@ -66,14 +68,15 @@ def command(
     from edge_mnn.exports.workbook import write_xlsx
     from edge_mnn.store.history import Filter, History
 
-    wanted = Filter(statuses, form, since, until, search, all=everything)
+    wanted = Filter(statuses, form, since, until, search, to_review=review, all=everything)
     if note := shut_out_note(home):
         click.echo(note, err=True)
     with History(home, create=follow) as history:
         if not history.newest(wanted, limit=1):
             click.echo(nothing_found(history, wanted), err=True)
         if xlsx:
-            write_xlsx(history, wanted, xlsx)
+            for warning in write_xlsx(history, wanted, xlsx):
+                click.echo(f"Warning: {printable(warning)}", err=True)
             click.echo(f"Wrote {xlsx}", err=True)
         elif as_json:
             _print(history, wanted, limit, follow, lambda entries: map(export.json_line, entries))

@@ -28,12 +28,15 @@ def command(home: Home, folder: Path, form: str, since: datetime | None, until: 
     Example: edge-mnn split --form exam --since today scripts
     """
     from edge_mnn.exports.pdfs import split
+    from edge_mnn.store.gradebook import shortcomings
     from edge_mnn.store.history import Filter, History
 
     wanted, written, failed = Filter(form=form, since=since, until=until), set(), False
     with History(home, create=False) as history:
         if not history.newest(wanted, limit=1):
             raise EdgeMnnError(nothing_found(history, wanted))
+        for warning in shortcomings(home, form):
+            click.echo(f"Warning: {printable(warning)}", err=True)
         for part in split(history, wanted, folder):
             failed |= part.problem is not None
             written.add(part.path)

@@ -11,7 +11,7 @@ from edge_mnn.forms.form import Form
 from edge_mnn.records import Reading
 from edge_mnn.store.entries import Entry, by_sheet, unstored_entries
 from edge_mnn.store.forms import form_if_any
-from edge_mnn.store.gradebook import Gradebook
+from edge_mnn.store.gradebook import Gradebook, list_problems, shortcomings
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.spool import spooled
 
@@ -19,18 +19,21 @@ READING_COLUMNS = {"id": 8, "time": 20, "source": 32, "page": 6, "form": 12, "fi
 READING_COLUMNS |= {"status": 9, "confidence": 12, "correction": 14, "reason": 50, "sheet": 7, "state": 11}
 
 
-def write_xlsx(history: History, wanted: Filter, target: Path | BinaryIO) -> None:
-    """Write the history's readings that match. When a form is asked for, its gradebook comes first."""
+def write_xlsx(history: History, wanted: Filter, target: Path | BinaryIO) -> list[str]:
+    """Write the readings that match, and return any warnings. When a form is asked for, its gradebook comes first."""
     with open_book(target) as book, history.snapshot():
+        forms = [wanted.form] if wanted.form else history.forms()
+        forms = [form for form in forms if wanted.form or history.newest(replace(wanted, form=form), limit=1)]
+        if not wanted.form:
+            _add_readings(book, history.readings(wanted))
+        for form in forms:
+            _add_form(book, history, replace(wanted, form=form))
         if wanted.form:
-            _add_form(book, history, wanted)
-        _add_readings(book, history.readings(wanted))
-        for form in [] if wanted.form else history.forms():
-            if history.newest(replace(wanted, form=form), limit=1):
-                _add_form(book, history, replace(wanted, form=form))
+            _add_readings(book, history.readings(wanted))
+        return _add_warnings(book, [line for form in forms for line in shortcomings(history.home, form)])
 
 
-def write_readings(readings: Iterable[Reading], form: Form, target: Path | BinaryIO) -> None:
+def write_readings(readings: Iterable[Reading], form: Form, target: Path | BinaryIO) -> list[str]:
     """The same for readings that are in no history."""
     xlsx_library()  # if it is missing, say so before the pile is read
     with spooled(readings) as spool, open_book(target) as book:
@@ -39,6 +42,7 @@ def write_readings(readings: Iterable[Reading], form: Form, target: Path | Binar
             gradebook.count(by_sheet(unstored_entries(spool, form)))
             add_gradebook(book, form.name or "Sheets", gradebook, by_sheet(unstored_entries(spool, form)))
         _add_readings(book, unstored_entries(spool, form))
+        return _add_warnings(book, list_problems(form))
 
 
 def _add_form(book: Book, history: History, wanted: Filter) -> None:
@@ -47,6 +51,15 @@ def _add_form(book: Book, history: History, wanted: Filter) -> None:
     # A value repeats, and a student has a sheet, even if that sheet does not match the status or the search.
     gradebook.count(history.sheets(Filter(form=wanted.form, since=wanted.since, until=wanted.until)))
     add_gradebook(book, wanted.form, gradebook, history.sheets(wanted))
+
+
+def _add_warnings(book: Book, warnings: list[str]) -> list[str]:
+    """In the workbook too, since that is all that most people see."""
+    if warnings:
+        tab = Tab(book, "Warnings", [("warning", 160)])
+        for warning in warnings:
+            tab.add([Marked(warning, "doubtful")])
+    return warnings
 
 
 def _add_readings(book: Book, entries: Iterable[Entry]) -> None:

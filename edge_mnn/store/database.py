@@ -80,6 +80,11 @@ class Database:
         with self._plain_errors():
             return self._connection.execute(sql, values).fetchall()
 
+    def insert(self, sql: str, values: Sequence[Any]) -> int:
+        """Add one row, and return its id."""
+        with self._plain_errors():
+            return self._connection.execute(sql, values).lastrowid or 0
+
     def value(self, sql: str, values: Sequence[Any] = ()) -> Any:
         """The first value of the first row, or None."""
         rows = self.run(sql, values)

@@ -174,7 +174,7 @@ def _entry_of(reading: Reading, form: Form, time: str, arrival: int, sheet: int)
         discarded=False,
         optional=bool(rules and rules.optional),
         characters_json=json.dumps(reading.as_dict()["characters"]),
-        place_json=None if reading.place == Place() else json.dumps(vars(reading.place)),
+        place_json=None if reading.place == _place(None) else json.dumps(vars(reading.place)),
         picture=None,
     )
 

@@ -10,7 +10,7 @@ from edge_mnn.forms.form import Field, Form, cell_of
 from edge_mnn.forms.rules import broken_rule, broken_sum
 from edge_mnn.records import EdgeMnnError, Status
 from edge_mnn.store.entries import Entry
-from edge_mnn.store.forms import form_if_any
+from edge_mnn.store.forms import form_if_any, load_form
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 
@@ -101,6 +101,22 @@ class Gradebook:
                 return Grade(entry, None, "doubtful", f"breaks a rule: {rule}")
             return Grade(entry, entry.value, None, f"was confirmed against a rule: {rule}")
         return Grade(entry, entry.value)
+
+
+def shortcomings(home: Home, name: str) -> list[str]:
+    """What a person should know of this form's gradebook before they rely on it."""
+    try:
+        return list_problems(load_form(home, name))
+    except EdgeMnnError as error:
+        return [f"the sheets of {name} come without their rules, sums and names: {error}"]
+
+
+def list_problems(form: Form) -> list[str]:
+    return [
+        f"the class list of {field} is not UTF-8, so some names are spoilt: save it as 'CSV UTF-8'"
+        for field, listed in Gradebook(form).class_lists.items()
+        if any("\N{REPLACEMENT CHARACTER}" in cell for cells in listed.rows.values() for cell in cells)
+    ]
 
 
 def wrong_sums(home: Home, entry: Entry) -> list[Grade]:

@@ -51,8 +51,8 @@ class History(Database):
             (seconds, stamp), age_clock = _now(), self.age_clock(store=True)
             for arrival in arrivals:
                 picture = arrival.picture and self.stored_path(arrival.picture)
-                number = self.value(
-                    "INSERT INTO arrivals VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+                number = self.insert(
+                    "INSERT INTO arrivals VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                     [arrival.claim, arrival.origin, picture, arrival.size, seconds, age_clock],
                 )
                 for entry in entries_of(arrival.readings, arrival.form, stamp, number):
@@ -60,8 +60,7 @@ class History(Database):
 
     def append(self, entry: Entry, seconds: float) -> int:
         """Add a row within a transaction, and return its id."""
-        self.run(INSERT, [seconds, *entry[1:-1]])
-        id = self.value("SELECT last_insert_rowid()")
+        id = self.insert(INSERT, [seconds, *entry[1:-1]])
         if entry.corrects is None:
             self.run("INSERT INTO words (rowid, line) VALUES (?, ?)", [id, _words(entry)])
         return id

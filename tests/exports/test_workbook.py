@@ -162,3 +162,12 @@ def test_readings_with_no_history_give_the_same_exports(tmp_path):
     assert book["Sheets"][3][2] == "table is failed: cut off"
     rows = list(csv.DictReader(io.StringIO("".join(csv_of_readings(readings, form)))))
     assert [(row["id"], row["arrival"], row["value"]) for row in rows[5:7]] == [("", "1", "23"), ("", "2", "11")]
+
+
+def test_a_spoilt_class_list_or_a_faulty_form_is_not_passed_over_in_silence(home, history, run, tmp_path):
+    add_pile(history, write_form(home, EXAM), "007 4 5 9")
+    (home.forms / "class.csv").write_text("Name,No\nZoë,007\n", "cp1252")
+    assert "UTF-8" in workbook(run, tmp_path)["Warnings"][1][0]
+    (home.forms / "class.csv").unlink()
+    assert "without their rules" in run("log", "--xlsx", tmp_path / "all.xlsx").stderr
+    assert tabs_of(tmp_path / "all.xlsx")["exam"][1][2:6] == ("007", "4", "5", "9")

@@ -2,22 +2,24 @@
 
 import io
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from itertools import islice
+from contextlib import ExitStack, closing, contextmanager
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from PIL import ImageOps
 
 from edge_mnn.extras import optional_module
-from edge_mnn.imaging.formats import HEAD_BYTES, Kind, kind_by_content
+from edge_mnn.imaging.formats import HEAD_BYTES, Kind, kind_by_content, pdf_length
 from edge_mnn.imaging.page import Page
-from edge_mnn.imaging.pages import open_pages
+from edge_mnn.imaging.pages import open_page, open_pages
+from edge_mnn.imaging.pdf import PdfContent
 from edge_mnn.records import WHOLE_PAGE, PictureError
 
 A4_POINTS = 842  # its long side, which a picture is given
 MOST_PIXELS = 3508  # along that side: 300 dpi
 JPEG_QUALITY = 90
+COMPARED_PIXELS = 400  # along a page, when its copy is checked
 
 
 def pdf_library() -> Any:
@@ -48,28 +50,45 @@ class Excerpts:
             return first + len(excerpt) - 1
 
     def _copy(self, first: int, last: int | None, excerpt: Any) -> None:
-        """As they are, with no loss."""
         # Opened anew each time, since PDFium keeps whatever it has read until the document is closed.
-        with closing(self._pdfium.PdfDocument(self._path)) as whole, closing(self._pdfium.PdfDocument.new()) as draft:
+        with self._path.open("rb") as file, ExitStack() as stack:
+            whole = stack.enter_context(closing(self._pdfium.PdfDocument(PdfContent(file, pdf_length(file) or 0))))
+            whole.init_forms()
             if not (indices := list(range(len(whole))[first - 1 : last])):
                 return
+            draft = stack.enter_context(closing(self._pdfium.PdfDocument.new()))
             draft.import_pages(whole, indices)
-            # Many programs list all of a file's pictures on each of its pages, so one student would get everybody's
-            # scans. Writing a changed page again strikes out what it does not show, and the second copy omits it.
-            for page in draft:
-                for drawn in page.get_objects(max_depth=1):
-                    drawn.transform(self._pdfium.PdfMatrix())
-                page.gen_content()
-            excerpt.import_pages(draft)
+            faithful = [self._strip(draft, index) == _looks(whole, own) for index, own in enumerate(indices)]
+            for is_faithful, run in groupby(range(len(indices)), faithful.__getitem__):
+                if is_faithful:
+                    excerpt.import_pages(draft, list(run))
+                    continue
+                for index in run:  # such as a filled-in form field, or a gradient that PDFium cannot write
+                    self._add_picture(open_page(self._path, first + index), excerpt)
+
+    def _strip(self, draft: Any, index: int) -> bytes:
+        """Strike from a page's resources what it does not show, and return how it then looks.
+
+        Many programs list all of a file's pictures on each of its pages, so one student would get everybody's scans.
+        PDFium drops the unused ones when it writes a changed page, and a further copy then leaves them behind.
+        """
+        with closing(draft[index]) as page:
+            for drawn in page.get_objects(max_depth=1):
+                drawn.transform(self._pdfium.PdfMatrix())
+            page.gen_content()
+        return _looks(draft, index)
 
     def _draw(self, first: int, last: int | None, excerpt: Any) -> None:
         for page in islice(self._pages, first - 1 - self._taken, last and last - self._taken):
             self._taken = page.number
-            picture = self._pdfium.PdfImage.new(excerpt)
-            picture.load_jpeg(_jpeg(page), inline=True)
-            width, height = (side * A4_POINTS / max(page.stored.size) for side in page.stored.size)
-            picture.set_matrix(self._pdfium.PdfMatrix().scale(width, height))
-            paper = excerpt.new_page(width, height)
+            self._add_picture(page, excerpt)
+
+    def _add_picture(self, page: Page, excerpt: Any) -> None:
+        picture = self._pdfium.PdfImage.new(excerpt)
+        picture.load_jpeg(_jpeg(page), inline=True)
+        width, height = (side * A4_POINTS / max(page.stored.size) for side in page.stored.size)
+        picture.set_matrix(self._pdfium.PdfMatrix().scale(width, height))
+        with closing(excerpt.new_page(width, height)) as paper:
             paper.insert_obj(picture)
             paper.gen_content()
             paper.set_rotation(90 * (page.turns % 4))
@@ -80,6 +99,11 @@ class Excerpts:
             yield
         except self._pdfium.PdfiumError as error:
             raise PictureError(f"its pages cannot be copied ({error}): save it again") from error
+
+
+def _looks(document: Any, index: int) -> bytes:
+    with closing(document[index]) as page:
+        return page.render(COMPARED_PIXELS / max(page.get_size())).to_pil().tobytes()
 
 
 def _jpeg(page: Page) -> io.BytesIO:

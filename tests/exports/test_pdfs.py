@@ -22,6 +22,15 @@ def tiff_of(first, *rest):
     return encoded(first, "TIFF", save_all=True, append_images=rest)
 
 
+def stream(keys, content):
+    return b"<<%s/Length %d>>\nstream\n%s\nendstream" % (keys, len(content), content)
+
+
+def pdf_from(objects):
+    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % each for each in enumerate(objects, 1))
+    return b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R>>\n%%EOF\n"
+
+
 def contents(folder):
     def number(page):
         return round(page.render().to_pil().getpixel((9, 9))[0] / 20)
@@ -74,9 +83,6 @@ def test_no_pdf_holds_another_sheets_scan_where_all_pages_share_one_list_of_pict
     rng = np.random.default_rng(0)
     scans = [encoded(Image.fromarray(rng.integers(256, size=(64, 64), dtype=np.uint8)), "JPEG") for _ in range(2)]
 
-    def stream(keys, content):
-        return b"<<%s/Length %d>>\nstream\n%s\nendstream" % (keys, len(content), content)
-
     image = b"/Subtype/Image/Width 64/Height 64/ColorSpace/DeviceGray/BitsPerComponent 8/Filter/DCTDecode"
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
@@ -86,11 +92,23 @@ def test_no_pdf_holds_another_sheets_scan_where_all_pages_share_one_list_of_pict
         *(stream(b"", b"64 0 0 64 0 0 cm /I%d Do" % page) for page in range(2)),
         *(stream(image, scan) for scan in scans),
     ]
-    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % each for each in enumerate(objects, 1))
-    content = b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R>>\n%%EOF\n"
-    add_pile(history, write_form(home, EXAM), "007 1 1 2", "033 1 1 2", content=content, every=1)
+    add_pile(history, write_form(home, EXAM), "007 1 1 2", "033 1 1 2", content=pdf_from(objects), every=1)
     run("split", "--form", "exam", tmp_path)
     assert [[scan in path.read_bytes() for scan in scans] for path in sorted(tmp_path.iterdir())] == [
         [True, False],
         [False, True],
     ]
+
+
+def test_what_pdfium_cannot_write_again_still_shows(home, history, run, tmp_path):
+    red = b"<</ShadingType 2/ColorSpace/DeviceRGB/Coords[0 0 64 0]/Function<</FunctionType 2/Domain[0 1]/N 1%s>>>>"
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Pages/Kids[3 0 R]/Count 1/MediaBox[0 0 64 64]>>",
+        b"<</Type/Page/Parent 2 0 R/Resources<</Shading<</S 5 0 R>>>>/Contents 4 0 R>>",
+        stream(b"", b"/S sh"),
+        red % b"/C0[0.4 0 0]/C1[0.4 1 0]",
+    ]
+    add_pile(history, write_form(home, EXAM), "033 1 1 2", content=pdf_from(objects))
+    run("split", "--form", "exam", tmp_path)
+    assert contents(tmp_path) == {"033 Cy.pdf": [5]}

@@ -62,6 +62,31 @@ def class_list(field: Field) -> ClassList | None:
     return ClassList(tuple(_at(header, place) or f"column {place + 1}" for place in others), by_number)
 
 
+def number_columns(path: Path) -> list[tuple[str | None, str]]:
+    """Each column that holds numbers: its heading, or None if the list has no header, and its first value."""
+    try:
+        rows = _table(_text(_content(path), path))
+    except csv.Error as error:
+        raise EdgeMnnError(f"{path} is not a CSV file ({error}): save it again as 'CSV UTF-8'") from error
+    places = range(max((len(cells) for _, cells in rows), default=0))
+    columns = [_entries(rows, place) for place in places]
+    most = max(map(len, columns), default=0)
+    if not most:
+        raise EdgeMnnError(f"{path} has no column of numbers: save the list with one, as 'CSV UTF-8'")
+    found = [place for place in places if 2 * len(columns[place]) >= most]
+    above = takewhile(lambda row: not LIKE_A_NUMBER.fullmatch(_at(row[1], found[0])), rows)
+    header = max((cells for _, cells in above), key=lambda cells: sum(map(bool, cells)), default=[])
+    return [(_at(header, place) or None, columns[place][0][0]) for place in found]
+
+
+def _text(content: bytes, path: Path) -> str:
+    # The numbers are ASCII, so a list in another code page still says who is allowed.
+    text = content.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise EdgeMnnError(f"{path} is not UTF-8 text: save it from the spreadsheet as 'CSV UTF-8'")
+    return text
+
+
 def _at(cells: list[str], place: int) -> str:
     return cells[place] if place < len(cells) else ""
 
@@ -86,10 +111,7 @@ def _allowed(content: bytes, path: Path, column: str | None, field: Field) -> fr
 
 def _columns(content: bytes, path: Path, column: str | None, field: Field) -> tuple[list[str], list[Row], int]:
     """The header if there is one, the rows, and the place of the field's column in them."""
-    # The numbers are ASCII, so a list in another code page still says who is allowed.
-    text = content.decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise EdgeMnnError(f"{path} is not UTF-8 text: save it from the spreadsheet as 'CSV UTF-8'")
+    text = _text(content, path)
     try:
         return _named_column(text, path, column) if column else _only_column(text, path, field)
     except csv.Error as error:

@@ -4,6 +4,7 @@ import logging
 import os
 import select
 import signal
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -14,6 +15,7 @@ from edge_mnn.children import Message
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.supervisor import CameraSupervisor
 from edge_mnn.service.control import ControlSocket
+from edge_mnn.service.history_guard import HistoryGuard
 from edge_mnn.service.inbox.worker import InboxWorker
 from edge_mnn.service.journal import Problems, log_entry, start_logging
 from edge_mnn.service.mqtt.publisher import Publisher
@@ -21,7 +23,8 @@ from edge_mnn.service.notify import notify, watchdog_seconds
 from edge_mnn.service.system import WakeUp, lock_folder
 from edge_mnn.store.archive import prune
 from edge_mnn.store.history import History
-from edge_mnn.store.models import Model, choice_file, find_model
+from edge_mnn.store.inbox import Stamp
+from edge_mnn.store.models import Model, choice_file, find_model, model_path, witness_choice
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import Settings, load_settings
 
@@ -56,7 +59,9 @@ class Supervisor:
         self._reloading = threading.Lock()
         self._choice = self._choice_stamp()
         self._settings = load_settings(home)
-        self._inbox = InboxWorker(home, self._settings, find_model(home), self._problems, self._wake_up.set)
+        self._history_guard = HistoryGuard(history, self._problems, self._stop_writers)
+        witness_choice(home, next((entry.model for entry in history.newest(limit=1)), None))
+        self._inbox = InboxWorker(home, self._settings, self._new_model(None), self._problems, self._wake_up.set)
         self._camera = CameraSupervisor(home, lambda *rows: self._wake_up.set())
         self._mqtt = Publisher(home, self.problems)
         self._logged = history.last_id()
@@ -95,7 +100,10 @@ class Supervisor:
                 self._start_reload()
             if time.monotonic() >= self._next_tick or (self._inbox.ready and not self._status_line):
                 self._tick()
-            self._log_new_entries()
+            if self._history_guard.check():
+                self._log_new_entries()
+            elif self._history_guard.may_restart():
+                self._restart(control)
             pause = max(0, self._next_tick - time.monotonic())
             waiting, _, _ = select.select([control.fileno(), self._wake_up.receiver.fileno()], [], [], pause)
             self._wake_up.clear()
@@ -109,15 +117,17 @@ class Supervisor:
                 raise EdgeMnnError(f"the {name} worker has died, as the lines above show: start the service again")
         if self._watchdog and self._inbox.seconds_since_sign_of_life() < max(self._watchdog, 2 * TICK_SECONDS):
             notify(WATCHDOG=1)
-        if self._choice != self._choice_stamp() and not self._reloading.locked():
-            self._start_reload()
         if self._inbox.ready:
             self._show_status()
+        if self._history_guard.lost:
+            return
+        if self._choice != self._choice_stamp() and not self._reloading.locked():
+            self._start_reload()
         if time.monotonic() >= self._next_prune:
             self._prune()
 
     def _show_status(self) -> None:
-        folder, model = self._settings.inbox_folder(self._home), self._inbox.model.name
+        folder, model = self._settings.inbox_folder(self._home), self._inbox.model_name
         line = next(iter(self.problems()), f"Watching {folder} with the model {model}")
         if not self._status_line:
             log.info("edge-mnn %s is ready, with the model %s: drop pictures into %s", __version__, model, folder)
@@ -175,14 +185,20 @@ class Supervisor:
     def _reload(self) -> None:
         """Take up the settings and the model in use. Whichever is bad is reported, and the old one stays in force."""
         with self._reloading:
+            if self._history_guard.lost:
+                self._history_guard.start_afresh()
+                self._wake_up.set()
+                return
             self._choice = self._choice_stamp()
-            settings, model = self._new_settings(), self._new_model()
+            settings, model = self._new_settings(), self._new_model(self._inbox.model)
             self._settings = settings
             self._camera.configure(settings)
             self._inbox.configure(settings, model)
             self._next_tick = self._next_prune = 0
             self._wake_up.set()
-            log.info("reloaded: the model is %s, the inbox is %s", model.name, settings.inbox_folder(self._home))
+            log.info(
+                "reloaded: the model is %s, the inbox is %s", model and model.name, settings.inbox_folder(self._home)
+            )
 
     def _start_reload(self) -> None:
         threading.Thread(target=self._reload, daemon=True).start()  # it waits for workers, which this loop must not
@@ -197,12 +213,13 @@ class Supervisor:
         self._configure_mqtt(settings)
         return settings
 
-    def _new_model(self) -> Model:
+    def _new_model(self, old: Model | None) -> Model | None:
         try:
             model = find_model(self._home)
         except (EdgeMnnError, OSError) as error:
-            self._problems.report("choice of model", f"{error} (the old model stays in use)")
-            return self._inbox.model
+            meanwhile = "the old model stays in use" if old else "files wait in the inbox"
+            self._problems.report("choice of model", f"{error} ({meanwhile})")
+            return old
         self._problems.report("choice of model", None)
         return model
 
@@ -214,11 +231,24 @@ class Supervisor:
         except EdgeMnnError as error:
             self._problems.report("MQTT", error)
 
-    def _choice_stamp(self) -> tuple[int, int] | None:
-        with suppress(OSError):
-            found = choice_file(self._home).stat()
-            return found.st_ino, found.st_mtime_ns
-        return None
+    def _choice_stamp(self) -> list[object]:
+        """Differs when another model is chosen, and when the chosen one or the choice goes or comes back."""
+        stamps: list[object] = []
+        with suppress(OSError, EdgeMnnError):
+            stamps.append(Stamp.of(choice_file(self._home).stat()))
+            stamps.append(Stamp.of(model_path(self._home).stat()))
+        return stamps
+
+    def _stop_writers(self) -> None:
+        self._inbox.suspended = True
+        self._camera.stop()
+
+    def _restart(self, control: ControlSocket) -> None:
+        """As a new program in the same process, so that no thread or child keeps the old history open."""
+        control.close()
+        self._stop()
+        log.info("starting again, with %s", self._home.history)
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
     def _stop(self) -> None:
         """What the workers cannot finish in a moment is taken up by the next start."""
@@ -229,8 +259,10 @@ class Supervisor:
             thread.start()
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
-        self._log_new_entries()
-        with suppress(EdgeMnnError):
-            self._history.run("PRAGMA busy_timeout = 100")  # nothing may hold up a stop
-            self._history.age_clock(store=True)
+        if self._history_guard.check():
+            self._log_new_entries()
+            with suppress(EdgeMnnError):
+                self._history.run("PRAGMA busy_timeout = 100")  # nothing may hold up a stop
+                self._history.age_clock(store=True)
+        self._history_guard.wait()
         log.info("stopped")

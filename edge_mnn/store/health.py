@@ -15,7 +15,7 @@ from edge_mnn.store.client import NotRunningError, ask
 from edge_mnn.store.forms import form_names, load_form
 from edge_mnn.store.history import History
 from edge_mnn.store.inbox import inbox_problem, list_files
-from edge_mnn.store.kept import was_read
+from edge_mnn.store.kept import has_any, was_read
 from edge_mnn.store.models import find_model
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import CameraSettings, Settings, load_settings
@@ -89,7 +89,7 @@ def check_health(home: Home) -> Health:
     health.note(health.mqtt["problem"])
     health.note(blas_problem())
     with health.noting():
-        _count(home, inbox, service.get("keep", settings.inbox.keep), health)
+        _count(home, inbox, service.get("recorded_count", 0), health)
     if home.root.exists():
         with health.noting():
             health.free_mb = free_bytes(home) // MB
@@ -148,12 +148,12 @@ def _ask_service(home: Home, health: Health) -> dict[str, Any]:
     return service
 
 
-def _count(home: Home, inbox: Path, keep: bool, health: Health) -> None:
+def _count(home: Home, inbox: Path, recorded: int, health: Health) -> None:
     files = list_files(inbox)
     if home.history.exists():
         with History(home) as history:
             health.counts |= history.counts()
             health.to_review = history.count_to_review()
-            if keep:
+            if has_any(history):
                 files = iter([path for path in files if not was_read(history, path)])
-    health.backlog = max(0, sum(1 for _ in files) - health.left_count)
+    health.backlog = max(0, sum(1 for _ in files) - health.left_count - recorded)

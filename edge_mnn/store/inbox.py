@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from edge_mnn.ignored import is_ignored
 
 CLAIM = re.compile(r"\.edge-mnn\.([0-9a-f]{19})\.(.+)", re.DOTALL)
+MOVE_MARK = ".edge-mnn-move"  # a user makes this file to say that the folder may be emptied
 MAX_NAME = 255  # bytes
 ACCESS_HINT = "fix its owner and mode (for the installed service: `sudo scripts/install --inbox DIR`)"
 
@@ -42,7 +43,7 @@ def is_wanted(name: str) -> bool:
     return not is_ignored(name) or CLAIM.fullmatch(name) is not None
 
 
-def inbox_problem(inbox: Path, keep: bool) -> str | None:
+def inbox_problem(inbox: Path, keep: bool | None) -> str | None:
     """Why this user cannot take files from an inbox, with the fix."""
     try:
         if not stat.S_ISDIR(inbox.stat().st_mode):

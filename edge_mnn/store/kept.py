@@ -12,10 +12,18 @@ def was_read(history: History, path: str) -> bool:
     return history.value("SELECT 1 FROM kept WHERE path = ?", [history.stored_path(path)]) is not None
 
 
-def is_unchanged(history: History, path: Path, stamp: Stamp) -> bool:
-    """Whether this file was read and has not been touched since."""
+def has_any(history: History) -> bool:
+    return history.value("SELECT 1 FROM kept LIMIT 1") is not None
+
+
+def stamp_when_read(history: History, path: Path) -> Stamp | None:
     rows = history.run("SELECT size, modified, changed FROM kept WHERE path = ?", [history.stored_path(path)])
-    return rows == [stamp]
+    return Stamp(*rows[0]) if rows else None
+
+
+def has_content(history: History, path: Path, digest: bytes) -> bool:
+    """Whether this is what the file held when it was last read."""
+    return history.value("SELECT digest FROM kept WHERE path = ?", [history.stored_path(path)]) == digest
 
 
 def recognise(history: History, path: Path, stamp: Stamp, digest: bytes) -> bool:

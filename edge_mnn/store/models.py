@@ -16,6 +16,10 @@ DEFAULT = "default"  # stands for the shipped model, whose hash changes with an 
 LABEL = re.compile(r"\w[\w.-]{0,59}")
 
 
+class LostChoiceError(EdgeMnnError):
+    """It is no longer known which model is in use."""
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -46,12 +50,12 @@ def model_path(home: Home, name_or_file: str | Path | None = None) -> Path:
 def find_model(home: Home, name_or_file: str | Path | None = None) -> Model:
     """What `model_path` finds, with its name, origin and score."""
     path = model_path(home, name_or_file)
-    return _describe(path, _path_of(home, _choices(home)[-1]))
+    return _describe(path, _in_use(home))
 
 
 def list_models(home: Home) -> list[Model]:
     """The shipped model, then the home's, oldest first. A damaged file is listed as such, and hides no other."""
-    in_use = _path_of(home, _choices(home)[-1])
+    in_use = _in_use(home)
     models = []
     for path in [DEFAULT_MODEL, *sorted(home.models.glob("[!.]*.npz"), key=lambda path: path.stat().st_mtime_ns)]:
         try:
@@ -77,9 +81,14 @@ def use_model(home: Home, name: str) -> Model:
     """Put one of the home's models in use. `rollback` undoes it."""
     path = _named(home, name).path
     require_intact(path)
-    choice, choices = DEFAULT if path == DEFAULT_MODEL else path.stem, _choices(home)
-    if choice != choices[-1]:
-        _write_choices(home, [*choices, choice])
+    choice = DEFAULT if path == DEFAULT_MODEL else path.stem
+    try:
+        choices = _choices(home)
+    except LostChoiceError:
+        _write_choices(home, [DEFAULT, choice])
+    else:
+        if choice != choices[-1]:
+            _write_choices(home, [*choices, choice])
     return find_model(home)
 
 
@@ -97,6 +106,17 @@ def rollback(home: Home) -> Model:
     raise EdgeMnnError("no model was in use before this one: choose one with `edge-mnn models use NAME`")
 
 
+def witness_choice(home: Home, last_used: str | None) -> None:
+    """For a home of an earlier release, which has no witness. `last_used` is the model of its last reading."""
+    with suppress(EdgeMnnError, OSError):
+        if _witness(home).exists():
+            return
+        if choice_file(home).exists():
+            _write_witness(home, _choices(home)[-1])
+        elif last_used and _path_of(home, last_used).is_file():
+            _write_witness(home, last_used)
+
+
 def _named(home: Home, name: str) -> Model:
     """The model with this full name, else the newest with this label."""
     models = list_models(home)
@@ -109,7 +129,7 @@ def _named(home: Home, name: str) -> Model:
     return matches[-1]
 
 
-def _describe(path: Path, in_use: Path) -> Model:
+def _describe(path: Path, in_use: Path | None) -> Model:
     header = read_model_header(path)
     return Model(header["name"], path, header["kind"], header["origin"], header["score"], path == in_use)
 
@@ -125,14 +145,38 @@ def _choices(home: Home) -> list[str]:
         require_format(path, content["format"], FORMAT)
         return [DEFAULT, *map(str, content["used"])]
     except FileNotFoundError:
+        with suppress(FileNotFoundError):
+            name = _witness(home).read_text(encoding="utf-8", errors="replace")
+            raise LostChoiceError(
+                f"{path} is gone, and the model in use was {name}: choose one with `edge-mnn models use NAME`"
+            ) from None
         return [DEFAULT]
     except (ValueError, KeyError, TypeError) as error:
-        raise EdgeMnnError(f"{path} is damaged: delete it, then run `edge-mnn models use NAME`") from error
+        raise LostChoiceError(f"{path} is damaged: run `edge-mnn models use NAME`") from error
 
 
 def _write_choices(home: Home, choices: list[str]) -> None:
     _make_folder(home)
     write_whole(choice_file(home), json.dumps({"format": FORMAT, "used": choices[1:]}).encode())
+    _write_witness(home, choices[-1])
+
+
+def _witness(home: Home) -> Path:
+    """Names the model in use unless that is the shipped one. It lies apart, to tell when the choice has been lost."""
+    return home.root / ".model-chosen"
+
+
+def _write_witness(home: Home, choice: str) -> None:
+    if choice == DEFAULT:
+        _witness(home).unlink(missing_ok=True)
+    else:
+        write_whole(_witness(home), choice.encode())
+
+
+def _in_use(home: Home) -> Path | None:
+    with suppress(LostChoiceError):
+        return _path_of(home, _choices(home)[-1])
+    return None
 
 
 def _make_folder(home: Home) -> None:

@@ -30,6 +30,11 @@ class Home:
         return self.root / "archive"
 
     @property
+    def versions(self) -> Path:
+        """Short-lived copies of files that are still in the inbox."""
+        return self.root / "versions"
+
+    @property
     def models(self) -> Path:
         return self.root / "models"
 

@@ -13,7 +13,7 @@ from edge_mnn.toml_tables import from_table, read_toml, setting
 @dataclass(frozen=True)
 class InboxSettings:
     path: Path | None = None
-    keep: bool = False
+    keep: bool | None = None  # not set is like false, except that it is no consent to empty a folder
     quiet_seconds: float = setting(10.0, least=0)
     cut_off_seconds: float = setting(60.0, least=0)
     rescan_seconds: float = setting(5.0, least=0.05, most=86400)
@@ -89,7 +89,7 @@ def load_settings(home: Home) -> Settings:
     except OSError as error:
         raise EdgeMnnError(f"cannot read {home.config}: {error.strerror}; check its owner and mode") from error
     inbox = Path(os.path.realpath(settings.inbox_folder(home)))
-    for own in map(Path.resolve, (home.archive, home.models, home.forms)):
+    for own in map(Path.resolve, (home.archive, home.models, home.forms, home.versions)):
         if own.is_relative_to(inbox) or inbox.is_relative_to(own):
             raise EdgeMnnError(f"{home.config}: inbox.path overlaps {own}: choose a folder apart from it")
     return settings

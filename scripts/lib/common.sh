@@ -28,6 +28,8 @@ from importlib.metadata import distributions
 for name in ("numpy", "scipy", "Pillow"):
     for found in distributions(name=name):
         print(f"{name}=={found.version}")
+        if name == "numpy" and found.version.startswith("1."):
+            print("opencv-python-headless<4.12")  # later ones need numpy 2, and pip would fetch each to find that out
         break'
 }
 
@@ -49,5 +51,9 @@ make_venv() {
     if [ ${#options[@]} -gt 0 ]; then system_pins "$python"; fi >"$venv/pins.txt"
     "$venv/bin/python" -m pip install -qq --prefer-binary --constraint "$venv/pins.txt" --editable "${checkout}[$1]" ||
         fail "pip could not install edge_mnn: fix what it says above, and run this again"
+    # `all` leaves it out on Arm, where only a 64-bit system has a wheel.
+    if [ "$(uname -m)" = aarch64 ]; then
+        "$venv/bin/python" -m pip install -qq --only-binary :all: --constraint "$venv/pins.txt" onnxruntime 2>/dev/null || true
+    fi
     echo "$stamp" >"$venv/has-$1"
 }

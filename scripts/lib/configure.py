@@ -24,16 +24,17 @@ enabled = false
 @home_option
 @click.option("--inbox")
 @click.option("--keep", is_flag=True)
+@click.option("--move", is_flag=True)
 @click.option("--web", is_flag=True)
-def main(home: Home, inbox: str | None, keep: bool, web: bool) -> None:
+def main(home: Home, inbox: str | None, keep: bool, move: bool, web: bool) -> None:
     try:
         load_settings(home)
         old = home.config.read_text(encoding="utf-8-sig") if home.config.exists() else None
         text = FIRST_SETTINGS if old is None else old
         if inbox:
             text = with_key(text, ("inbox", "path"), inbox)
-        if keep:
-            text = with_key(text, ("inbox", "keep"), True)
+        if keep or move:
+            text = with_key(text, ("inbox", "keep"), keep)
         if web and "host" not in tomllib.loads(text).get("web", {}):
             text = with_key(text, ("web", "host"), "0.0.0.0")
         if text != old:

@@ -4,18 +4,22 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from edge_mnn.store.inbox import claim_name
 from tests.checks import inbox as inbox_checks
 from tests.support.service import picture, wait_for
 
 
-def claim_steps(home, names, die_before=0):
+def claim_steps(home, names, die_before=0, came="renamed"):
     """The steps that were taken, with dates and claims made alike."""
     home.inbox.mkdir(exist_ok=True)
     for name in names:
         (home.inbox / name).write_bytes(picture("7"))
     script = Path(__file__).parents[1] / "support/claim_steps.py"
-    done = subprocess.run([sys.executable, script, home.root, str(die_before), *names], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, script, home.root, str(die_before), came, *names], capture_output=True, text=True
+    )
     assert done.returncode in (0, -9), done.stderr
     return re.sub(r"\d{4}-\d\d-\d\d", "DAY", re.sub(r"[0-9a-f]{19}", "ID", done.stdout)).splitlines()
 
@@ -48,11 +52,12 @@ def test_a_backlog_shares_its_syncs_and_its_commit(home):
     assert steps[steps.index("BEGIN .") - 1] == "fsync inbox"
 
 
-def test_a_kill_before_each_single_step_loses_and_repeats_nothing(home, service):
+@pytest.mark.parametrize("came", ["renamed", "fresh"])
+def test_a_kill_before_each_single_step_loses_and_repeats_nothing(home, service, came):
     names = []
     for number in itertools.count(1):
         names.append(f"{number}.png")
-        if "done ." in claim_steps(home, names[-1:], die_before=number):
+        if "done ." in claim_steps(home, names[-1:], die_before=number, came=came):
             break
     assert len(names) >= 12
     service.start()

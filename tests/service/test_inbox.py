@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from edge_mnn.service.inbox.events import silent_devices
-from edge_mnn.service.inbox.gate import Gate
+from edge_mnn.service.inbox.gate import Gate, Stage
 from edge_mnn.service.system import reserve_folder
 from edge_mnn.store.client import ask
 from edge_mnn.store.settings import InboxSettings
@@ -306,11 +306,11 @@ def test_a_second_service_is_refused_a_home_and_an_inbox(home, service):
 def test_on_a_mount_without_events_even_a_whole_picture_waits_until_it_is_quiet(tmp_path, monkeypatch):
     path, now = tmp_path / "a.png", [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    gate = Gate(InboxSettings(), is_silent=lambda device: True)
+    gate = Gate(InboxSettings(), is_remote=lambda device: True)
 
     def is_ready(at):
         now[0] = at
-        return gate.admit(path, lambda path, stamp: False) is not None
+        return gate.admit(path, lambda path, stamp: False).stage == Stage.SETTLED
 
     path.write_bytes(picture("2"))
     assert (is_ready(0), is_ready(6)) == (False, False)

@@ -122,6 +122,7 @@ def test_an_idle_service_writes_nothing_and_only_its_child_loads_numpy(home, ser
     def on_disk():
         return {path: path.stat().st_mtime_ns for path in [service.output_file, *home.root.rglob("*")]}
 
+    time.sleep(0.5)  # for the checkpoint
     before = on_disk()
     time.sleep(1.5)
     assert on_disk() == before
@@ -288,6 +289,7 @@ def test_files_that_the_service_may_not_take_stay_with_a_reason(user):
     service = user(60001)
     service("(gate := Gate(Settings().inbox, lambda device: False))")
     service("(intake := Intake(History(home), Settings(), gate, Problems(), lambda: None)).measure_room()")
-    assert service("[job.source for job in intake.begin(list(home.inbox.rglob('*.png')))]") == "['open.png']"
+    service("(paths := list(home.inbox.rglob('*.png')))")
+    assert service("[job.source for job in intake.begin(paths, renamed=paths)]") == "['open.png']"
     assert "cannot read it" in service("gate.left[home.inbox / 'private.png'].reason")
     assert "may not take it" in service("gate.left[home.inbox / 'closed/a.png'].reason")

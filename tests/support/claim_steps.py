@@ -1,6 +1,6 @@
 """Takes files through the real steps of the claim, prints each step that touches the disk, and can die before one.
 
-Usage: claim_steps.py HOME DIE_BEFORE NAME...
+Usage: claim_steps.py HOME DIE_BEFORE renamed|fresh NAME...
 """
 
 import os
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from edge_mnn.records import Reading, Status
-from edge_mnn.service.inbox import claims
+from edge_mnn.service.inbox import claims, probe
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake
 from edge_mnn.service.journal import Problems
@@ -17,7 +17,7 @@ from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import Settings
 
-home, die_before, names = Home(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[3:]
+home, die_before, names = Home(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[4:]
 steps = 0
 
 
@@ -46,14 +46,16 @@ for name in ("rename", "mkdir", "utime", "unlink"):
     announce(os, name)
 announce(os, "fsync", lambda descriptor: Path(f"/proc/self/fd/{descriptor}").readlink())
 announce(claims, "sync_filesystem")
-claims.CHUNK = 600
+probe.CHUNK = 600
+claims.chunks = lambda path, beat: probe.chunks(path, lambda: step("write"))
 
-settings = Settings()
-intake = Intake(history, settings, Gate(settings.inbox, lambda device: False), Problems(), lambda: step("write"))
+settings, paths = Settings(), [home.inbox / name for name in names]
+intake = Intake(history, settings, Gate(settings.inbox, lambda device: False), Problems(), lambda *slow: None)
 assert intake.measure_room()
-jobs = intake.begin([home.inbox / name for name in names])
+jobs = list(intake.begin(paths, renamed=paths if sys.argv[3] == "renamed" else []))
 step("read")
 for job in jobs:
-    job.readings = [Reading(job.source, text="7", status=Status.OK)]
+    job.add_page([Reading(job.source, text="7", status=Status.OK).as_dict()])
 intake.finish(jobs)
+intake.close()
 step("done")

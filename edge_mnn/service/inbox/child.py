@@ -1,21 +1,26 @@
 """The reader child: the only part of the inbox that decodes a picture or loads numpy.
 
-Each line from the supervisor is a JSON object with `model`, `form`, `path` or `rest`. It answers in the same order.
+Each message from the supervisor has `model`, `form`, `path` or `rest`. Pictures are read in the order given, and so are
+documents; but between two pages of a document come all pictures, and documents that are much smaller.
 """
 
 import gc
 import io
 import logging
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
-from edge_mnn.children import Link, join_parent
+from edge_mnn.children import Link, Message, join_parent
 from edge_mnn.forms.form import Form
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.files import read_file, read_pages
-from edge_mnn.records import CutOffError, EdgeMnnError
+from edge_mnn.ocr.files import Result, read_file, read_pages
+from edge_mnn.records import CutOffError, EdgeMnnError, FormError
 from edge_mnn.service.journal import start_logging
 from edge_mnn.service.system import resident_bytes, return_freed_memory
 
@@ -24,25 +29,53 @@ MAX_GROWTH = 3 * 2**20  # bytes that may stay in use after work; for more, a new
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class Task:
+    claim: str
+    source: str
+    size: int
+    pages: Iterator[list[Result]]
+
+
 class ReaderLoop:
     engine: Engine
 
     def __init__(self, link: Link) -> None:
         self._link = link
         self._form = Form()
+        self._pictures: deque[Task] = deque()
+        self._documents: list[Task] = []
         self._fresh_bytes = 0
 
     def run(self) -> None:
         while True:
-            match self._link.receive():
-                case {"path": path, "source": source}:
-                    self._read(path, source)
-                case {"form": values}:
-                    self._form = Form.from_dict(values)
-                case {"model": path}:
-                    self._load(path)
-                case {"rest": True}:
-                    self._link.send(grown=_bytes_at_rest() > self._fresh_bytes + MAX_GROWTH)
+            while message := self._link.receive(0 if self._pictures or self._documents else None):
+                self._handle(message)
+            if self._pictures:
+                while self._pictures:
+                    self._read(self._pictures.popleft(), most_pages=None)
+            else:
+                self._link.send(turning=self._documents[0].claim)
+                if self._read(self._documents[0], most_pages=1):
+                    del self._documents[0]
+
+    def _handle(self, message: Message) -> None:
+        match message:
+            case {"path": path, "claim": claim, "source": source, "size": size, "paged": paged}:
+                task = Task(claim, source, size, read_pages(path, source, self.engine, self._form))
+                if paged:  # it passes only those of twice its size, so few are ever open at once
+                    place = len(self._documents)
+                    while place and self._documents[place - 1].size >= 2 * size:
+                        place -= 1
+                    self._documents.insert(place, task)
+                else:
+                    self._pictures.append(task)
+            case {"form": values}:
+                self._form = Form.from_dict(values)
+            case {"model": path}:
+                self._load(path)
+            case {"rest": True}:
+                self._link.send(grown=_bytes_at_rest() > self._fresh_bytes + MAX_GROWTH)
 
     def _load(self, path: str) -> None:
         try:
@@ -55,19 +88,27 @@ class ReaderLoop:
         self._fresh_bytes = _bytes_at_rest()
         self._link.send(loaded=True)
 
-    def _read(self, path: str, source: str) -> None:
-        fault, cut_off = None, False
+    def _read(self, task: Task, most_pages: int | None) -> bool:
+        """Send the next readings of a file, and return whether it is finished."""
+        readings: list[dict[str, Any]] = []
+        end: Message | None = {}
         try:
-            for results in read_pages(path, source, self.engine, self._form):
-                self._link.send(page=[result.reading.as_dict() for result in results])
+            for count, results in enumerate(task.pages, 1):
+                readings += [result.reading.as_dict() for result in results]
+                if count == most_pages:
+                    end = None
+                    break
+        except FormError as error:
+            end = {"form_fault": str(error)}
         except EdgeMnnError as error:
-            fault, cut_off = str(error), isinstance(error, CutOffError)
+            end = {"fault": str(error), "cut_off": isinstance(error, CutOffError)}
         except MemoryError:
-            fault = "there is not enough memory for it: scan it smaller"
+            end = {"fault": "there is not enough memory for it: scan it smaller"}
         except Exception as error:  # one odd file must not stop the rest
-            log.exception("cannot read %s", source)
-            fault = f"reading it went wrong ({type(error).__name__}: {error}): save it as PNG, and report this"
-        self._link.send(end=fault, cut_off=cut_off)
+            log.exception("cannot read %s", task.source)
+            end = {"fault": f"reading it went wrong ({type(error).__name__}: {error}): save it as PNG, and report this"}
+        self._link.send(claim=task.claim, readings=readings, end=end)
+        return end is not None
 
 
 def _warm_up(engine: Engine) -> None:

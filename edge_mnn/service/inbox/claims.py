@@ -6,6 +6,7 @@
 4. Commit all its readings under the claim's id.
 5. Remove the claim.
 
+A file that must keep its name for now goes through steps 2 to 4 as a copy in `versions`, and is claimed afterwards.
 A claim that is found later is removed if its id is in the history, and goes on at step 2 if not.
 """
 
@@ -15,23 +16,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edge_mnn.disk import sync_folder
+from edge_mnn.disk import sync_file, sync_folder
+from edge_mnn.records import Reading
 from edge_mnn.service.inbox.jobs import Job
-from edge_mnn.service.inbox.probe import open_plain
+from edge_mnn.service.inbox.probe import chunks
 from edge_mnn.service.system import rename_unless_taken, sync_filesystem
 from edge_mnn.store.archive import archive_path, make_folder
-from edge_mnn.store.entries import Arrival, Origin
+from edge_mnn.store.entries import Arrival, new_claim
 from edge_mnn.store.history import History
 from edge_mnn.store.inbox import Stamp
 from edge_mnn.store.kept import note_read
 from edge_mnn.store.paths import Home
 
-CHUNK = 2**18
+SYNC_SECONDS = 300  # a card that has much to write gives no sign of life meanwhile
 SYNCED_SINGLY = 8  # for more files than this, one sync of the whole filesystem is quicker
-
-
-class SourceError(Exception):
-    """The dropped file cannot be read, as against the archive written."""
 
 
 def claim(job: Job) -> None:
@@ -42,6 +40,8 @@ def claim(job: Job) -> None:
 
 def is_as_it_was(job: Job) -> bool:
     """Whether the file is still there, with the content that it had when it was probed."""
+    if job.version:
+        return True  # nobody else writes to our copy
     try:
         stamp = Stamp.of(job.location.lstat())
     except OSError:
@@ -49,44 +49,46 @@ def is_as_it_was(job: Job) -> bool:
     return stamp.same_content(job.stamp) if job.claimed else stamp == job.stamp  # the claim was a rename
 
 
-def chunks(path: Path, beat: Callable[[], None]) -> Iterator[bytes]:
-    """A file's content, with a sign of life for each part, since a large file on a slow mount takes long."""
-    try:
-        with open_plain(path) as file:
-            while chunk := file.read(CHUNK):
-                beat()
-                yield chunk
-    except OSError as error:
-        raise SourceError(error.strerror) from error
-
-
 def copy(home: Home, job: Job, beat: Callable[[], None]) -> None:
     job.archived = target = _target(home, job)
     make_folder(target.parent)
     with target.open("wb") as file:
         file.writelines(chunks(job.location, beat))
-    with suppress(PermissionError):  # some filesystems do not let times be set
-        os.utime(target, ns=(job.stamp.modified, job.stamp.modified))
+    _set_time(job)
 
 
-def commit(history: History, jobs: list[Job]) -> None:
+def commit(history: History, jobs: list[Job], beat: Callable[..., None]) -> None:
     """Steps 3 and 4, for a group of files at once. Those that are kept where they lie need only step 4."""
+    beat(SYNC_SECONDS)
     copies = [job.archived for job in jobs if job.archived]
+    copies += [file for job in jobs if job.version for file in (job.version.copy, job.version.note)]
     if len(copies) > SYNCED_SINGLY:
         for folder in _folders_of(copies):
             sync_filesystem(folder)
     else:
         for target in copies:
-            with target.open("rb") as file:
-                os.fsync(file.fileno())
+            sync_file(target)
     # Were the rename lost, the file would come back under its own name and be read twice.
-    for folder in _folders_of([*copies, *(job.claimed for job in jobs if job.claimed)]):
-        _sync_if_possible(folder)
+    sync_folders_of([*copies, *(job.claimed for job in jobs if job.claimed)])
+
+    def readings(job: Job) -> Iterator[Reading]:
+        for reading in job.readings():
+            beat()
+            yield reading
+
     with history.transaction():
         history.record(
-            Arrival(job.readings, job.archived or job.path, job.stamp.size, job.form, _origin(job), job.claim)
+            Arrival(
+                readings(job),
+                job.archived or job.path,
+                job.stamp.size,
+                job.form,
+                "inbox" if job.archived else "kept",
+                job.claim,
+            )
             for job in jobs
         )
+        beat(SYNC_SECONDS)
         for job in jobs:
             if job.digest:
                 note_read(history, job.path, job.stamp, job.digest, job.claim)
@@ -95,6 +97,17 @@ def commit(history: History, jobs: list[Job]) -> None:
 def release(job: Job) -> None:
     if job.claimed:
         job.claimed.unlink(missing_ok=True)
+
+
+def remove_recorded(job: Job) -> None:
+    """Steps 1 and 5 for a file whose copy is recorded. If it has just been written to, it becomes a new claim."""
+    claim(job)
+    if is_as_it_was(job):
+        _set_time(job)  # which its writer may have done since
+        release(job)
+    else:
+        job.claim = new_claim()
+        job.location.rename(job.claim_path())
 
 
 def give_back(home: Home, job: Job) -> Path:
@@ -108,6 +121,12 @@ def give_back(home: Home, job: Job) -> Path:
     return job.location
 
 
+def _set_time(job: Job) -> None:
+    with suppress(OSError):  # some filesystems do not let times be set
+        if job.archived:
+            os.utime(job.archived, ns=(job.stamp.modified, job.stamp.modified))
+
+
 def _target(home: Home, job: Job) -> Path:
     return archive_path(home, job.claim, job.path.name)
 
@@ -116,13 +135,10 @@ def _folders_of(paths: list[Path]) -> list[Path]:
     return [Path(*parts) for parts in dict.fromkeys(path.parts[:-1] for path in paths)]
 
 
-def _origin(job: Job) -> Origin:
-    return "inbox" if job.claimed else "kept"
-
-
-def _sync_if_possible(folder: Path) -> None:
-    try:
-        sync_folder(folder)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOENT):  # a network mount; a folder just deleted
-            raise
+def sync_folders_of(paths: list[Path]) -> None:
+    for folder in _folders_of(paths):
+        try:
+            sync_folder(folder)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOENT):  # a network mount; a deleted folder
+                raise

@@ -7,6 +7,7 @@ import stat
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from edge_mnn.imaging.formats import kind_by_name
@@ -18,13 +19,23 @@ from edge_mnn.store.settings import InboxSettings
 MAX_WAITING = 5000  # further files are probed when these are through
 RETRY_SECONDS = 60  # for a file that was left, in case the cause has gone without a sign
 LOGGED_LEFT = 100
+LINGER_SECONDS = 1.0  # a file keeps its name so long after its last change: copying tools set times and modes by name
+STALE_SECONDS = 60  # a file that has not changed for so long is not about to be written over
 
 log = logging.getLogger(__name__)
+
+
+class Stage(Enum):
+    GROWING = auto()  # it may be whole, but more may follow
+    LINGERING = auto()  # it can be read, but must keep its name for now
+    SETTLED = auto()  # it can be taken
 
 
 @dataclass(frozen=True)
 class Ready:
     stamp: Stamp
+    stage: Stage
+    paged: bool
     sure: bool  # it seems complete, or has had its time; otherwise only decoding it can tell
     patient_since: float | None  # when it last changed; None once it has been quiet for long enough to be failed
 
@@ -45,8 +56,8 @@ class Left:
 
 
 class Gate:
-    def __init__(self, settings: InboxSettings, is_silent: Callable[[int], bool]) -> None:
-        self.settings, self._is_silent = settings, is_silent
+    def __init__(self, settings: InboxSettings, is_remote: Callable[[int], bool]) -> None:
+        self.settings, self._is_remote = settings, is_remote
         self.left: dict[Path, Left] = {}
         self._waiting: dict[Path, Waiting] = {}
         self._timers: list[tuple[float, Path]] = []
@@ -69,8 +80,11 @@ class Gate:
                 paths.append(path)
         return paths
 
-    def admit(self, path: Path, is_done: Callable[[Path, Stamp], bool]) -> Ready | None:
-        """Probe a file. If it is not ready, see to it that it is probed again in time."""
+    def admit(self, path: Path, is_done: Callable[[Path, Stamp], bool], renamed: bool = False) -> Ready | None:
+        """Probe a file. If it is not settled, see to it that it is probed again in time.
+
+        `renamed` says that it came by a rename, after which no tool goes on working on it.
+        """
         waiting = self._waiting.pop(path, None)
         stamp = Stamp(0, 0, 0)
         try:
@@ -84,7 +98,8 @@ class Gate:
                 if not waiting or not waiting.stamp.same_content(stamp):
                     waiting = Waiting(stamp, time.monotonic(), waiting.due if waiting else math.inf)
                 waiting.stamp = stamp
-                return self._judge(path, waiting, probe_file(path), self._is_silent(found.st_dev))
+                remote = self._is_remote(found.st_dev)
+                return self._judge(path, waiting, probe_file(path, remote), remote, renamed)
         except (FileNotFoundError, NotADirectoryError):
             self.left.pop(path, None)
         except BlockingIOError:  # a file server holds it for a client
@@ -97,14 +112,20 @@ class Gate:
         """Hold back a file that has turned out to be cut off."""
         self._wait(path, Waiting(stamp, since, cut_off=True), since)
 
-    def probe_again(self, path: Path, stamp: Stamp) -> None:
-        self._wait(path, Waiting(stamp, time.monotonic()), time.monotonic())
+    def probe_again(self, path: Path, stamp: Stamp, at: float = 0) -> None:
+        self._wait(path, self._waiting.get(path) or Waiting(stamp, time.monotonic()), at)
+
+    def discount(self, seconds: float) -> None:
+        """The service was stopped for so long, and perhaps the files' writers with it."""
+        for waiting in self._waiting.values():
+            waiting.since = min(waiting.since + seconds, time.monotonic())
 
     def leave(self, path: Path, stamp: Stamp, reason: str, cause: OSError | None = None) -> None:
         """Let a file stay where it is, and say so once."""
-        if path not in self.left or self.left[path].reason != reason:
-            if isinstance(cause, PermissionError):
-                ask_for_access()
+        before = self.left.get(path)
+        if isinstance(cause, PermissionError) and not (before and before.stamp.same_content(stamp)):
+            ask_for_access()
+        if not before or before.reason != reason:
             if len(self.left) < LOGGED_LEFT:
                 log.warning("%s stays in the inbox: %s", path, reason)
             elif len(self.left) == LOGGED_LEFT:
@@ -118,7 +139,7 @@ class Gate:
     def forget_gone(self, inbox: Path) -> None:
         self.left = {path: left for path, left in self.left.items() if _is_in(path, inbox)}
 
-    def _judge(self, path: Path, waiting: Waiting, probe: Probe, silent: bool) -> Ready | None:
+    def _judge(self, path: Path, waiting: Waiting, probe: Probe, remote: bool, renamed: bool) -> Ready | None:
         now, settings = time.monotonic(), self.settings
         quiet = now - waiting.since
         if not (probe.is_picture or probe.writer or kind_by_name(path.name) or CLAIM.fullmatch(path.name)):
@@ -132,15 +153,23 @@ class Gate:
             return None
         if waiting.cut_off or not (probe.is_picture or probe.final):
             needed = settings.cut_off_seconds
-        elif silent or probe.paged or (probe.writer is None and not probe.final):
+        elif remote or probe.paged or (probe.writer is None and not probe.final):
             needed = settings.quiet_seconds
         else:
             needed = 0
+        age = abs(time.time() - waiting.stamp.changed / 1e9)
+        fresh = (remote or age < STALE_SECONDS) and not CLAIM.fullmatch(path.name)
+        stage = Stage.SETTLED
         if quiet < needed:
+            stage = Stage.GROWING
             self._wait(path, waiting, waiting.since + needed)
-            return None
+            if waiting.cut_off or probe.writer or not (probe.is_picture and fresh):
+                return None
+        elif fresh and max(age, quiet) < LINGER_SECONDS and not (renamed or settings.keep):
+            stage = Stage.LINGERING
+            self._wait(path, waiting, now + LINGER_SECONDS - max(age, quiet))
         patient = quiet < settings.cut_off_seconds
-        return Ready(waiting.stamp, probe.final or not patient, waiting.since if patient else None)
+        return Ready(waiting.stamp, stage, probe.paged, probe.final or not patient, waiting.since if patient else None)
 
     def _wait(self, path: Path, waiting: Waiting, until: float) -> None:
         self._waiting[path] = waiting

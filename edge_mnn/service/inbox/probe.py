@@ -1,7 +1,8 @@
-"""Probing a file from outside, without decoding it."""
+"""Probing and copying a dropped file, without decoding it."""
 
 import os
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +12,11 @@ from edge_mnn.service.system import has_writer
 
 # Too short to tell, space set aside but not filled yet, or the start of a BMP's or PNM's header.
 UNDECIDED = re.compile(rb".{0,11}\Z|\0{12}|(BM|P[1-6]\s).{0,64}\Z", re.DOTALL)
+CHUNK = 2**18
+
+
+class SourceError(Exception):
+    """The dropped file cannot be read, as against the archive written."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,21 @@ def open_plain(path: Path) -> BinaryIO:
     return os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0)
 
 
-def probe_file(path: Path) -> Probe:
+def chunks(path: Path, beat: Callable[[], None]) -> Iterator[bytes]:
+    """A file's content, with a sign of life for each part, since a large file on a slow mount takes long."""
+    try:
+        with open_plain(path) as file:
+            while chunk := file.read(CHUNK):
+                beat()
+                yield chunk
+    except OSError as error:
+        raise SourceError(error.strerror) from error
+
+
+def probe_file(path: Path, remote: bool) -> Probe:
     with open_plain(path) as file:
-        writer = has_writer(file.fileno())
+        # NFS and CIFS refuse a lease whenever the server has granted them none, with the same error as for a writer.
+        writer = None if remote else has_writer(file.fileno())
         head = file.read(HEAD_BYTES)
         kind = kind_by_content(head)
         final = is_whole(file, kind) if kind else not UNDECIDED.match(head)

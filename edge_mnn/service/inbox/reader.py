@@ -7,7 +7,6 @@ from typing import Any
 
 from edge_mnn.children import Child, Message
 from edge_mnn.forms.form import Form
-from edge_mnn.records import Reading
 from edge_mnn.service.backoff import BackOff
 from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.journal import Problems
@@ -21,24 +20,30 @@ log = logging.getLogger(__name__)
 
 
 class Reader:
-    """Jobs are read in the order given. Nothing here waits for the child."""
+    """Nothing here waits for the child. Without a model there is none."""
 
-    def __init__(self, model: Model, page_seconds: float, problems: Problems) -> None:
+    def __init__(self, model: Model | None, page_seconds: float, problems: Problems) -> None:
         self.model, self.page_seconds, self._problems = model, page_seconds, problems
         self._wanted = model
-        self.jobs: deque[Job] = deque()
+        self.jobs: dict[str, Job] = {}  # by claim, in the order given
+        self.pictures = 0  # those of them that are no documents
+        self._turning: str | None = None  # the document of which the child is reading a page
         self.child: Child | None = None
-        self.tried = False  # a child has started, or failed to
-        self.broken = False
+        self.tried = self.broken = model is None  # tried: a child has started, or failed to
         self._offered: deque[Model] = deque()  # models that the child has yet to answer for
         self._form: Form | None = None
         self._started = self._weary = self._doubts_model = False
         self._back_off, self._next_start = BackOff(0.5, 60), 0.0
 
+    @property
+    def model_name(self) -> str | None:
+        return self.model.name if self.model else None
+
     def submit(self, job: Job) -> None:
         if self.child and self._started and not self.jobs:
             self.child.reset_silence()
-        self.jobs.append(job)
+        self.jobs[job.claim] = job
+        self.pictures += not job.paged
         self._send_job(job)
 
     def use(self, model: Model) -> None:
@@ -54,8 +59,8 @@ class Reader:
 
     def turn(self) -> list[Job]:
         """Exchange messages with the child, and return the jobs that are finished."""
-        if not self.child and time.monotonic() >= self._next_start:
-            self._start()
+        if self.model and not self.child and time.monotonic() >= self._next_start:
+            self._start(self.model)
         finished: list[Job] = []
         try:
             while self.child and (message := self.child.receive(0)):
@@ -74,18 +79,18 @@ class Reader:
     def stop(self) -> int | None:
         """End the child, which holds nothing that could be lost. Returns its exit code."""
         code = self.child.stop() if self.child else None
-        self.child = self._form = None
+        self.child = self._form = self._turning = None
         self._started = self._weary = False
         return code
 
-    def _start(self) -> None:
-        waiting_models = [self.model, *self._offered]
+    def _start(self, first: Model) -> None:
+        waiting_models = [first, *self._offered]
         self._offered.clear()
         self.child = Child("edge_mnn.service.inbox.child")
         for model in dict.fromkeys(waiting_models):
             self._offer(model)
-        for job in self.jobs:
-            job.readings.clear()
+        for job in self.jobs.values():
+            job.pages.clear()
             self._send_job(job)
 
     def _offer(self, model: Model) -> None:
@@ -96,7 +101,7 @@ class Reader:
         if self.child and job.form is not self._form and job.form != self._form:
             self._form = job.form
             self._send(form=job.form.as_dict())
-        self._send(path=str(job.location), source=job.source)
+        self._send(path=str(job.location), claim=job.claim, source=job.source, size=job.stamp.size, paged=job.paged)
 
     def _send(self, **message: Any) -> None:
         if self.child:
@@ -104,14 +109,16 @@ class Reader:
 
     def _handle(self, message: Message) -> list[Job]:
         match message:
-            case {"page": readings}:
-                self.jobs[0].readings += map(Reading.from_dict, readings)
-            case {"end": fault}:
-                job, self._weary = self.jobs.popleft(), True
-                job.cut_off = message["cut_off"]
-                if fault or not job.readings:
-                    job.fail(fault or "it has no pages: scan it again", self.model.name)
-                return [job]
+            case {"claim": claim, "readings": readings, "end": end}:
+                job, self._turning, self._weary = self.jobs[claim], None, True
+                job.add_page(readings)
+                if end is not None:
+                    job.cut_off, job.form_fault = end.get("cut_off", False), end.get("form_fault")
+                    if "fault" in end or not job.pages:
+                        job.fail(end.get("fault") or "it has no pages: scan it again", self.model_name)
+                    return [self._finish(job)]
+            case {"turning": claim}:
+                self._turning = claim
             case {"loaded": _}:
                 self.model = self._offered.popleft()
                 self._back_off.reset()
@@ -129,7 +136,7 @@ class Reader:
         return []
 
     def _bury(self, hung: bool) -> list[Job]:
-        started, code = self._started, self.stop()
+        started, turning, code = self._started, self._turning, self.stop()
         if not started:
             self._cannot_start("the reader died while starting: see the lines above, or install edge-mnn again")
             return []
@@ -141,22 +148,27 @@ class Reader:
             return []
         if not self.jobs:
             return []
-        job = self.jobs[0]
+        pictures = (job for job in self.jobs.values() if not job.paged)
+        job = self.jobs[turning] if turning else next(pictures, None) or next(iter(self.jobs.values()))
         job.deaths += 1
         if hung:
             job.fail(
                 f"a page took more than {self.page_seconds:g} s: scan it smaller, or raise inbox.page_seconds",
-                self.model.name,
+                self.model_name,
             )
         elif job.deaths >= MAX_DEATHS:
-            job.fail("it makes the reader crash or run out of memory: save it smaller, or as PNG", self.model.name)
+            job.fail("it makes the reader crash or run out of memory: save it smaller, or as PNG", self.model_name)
         else:
             return []
-        return [self.jobs.popleft()]
+        return [self._finish(job)]
+
+    def _finish(self, job: Job) -> Job:
+        self.pictures -= not job.paged
+        return self.jobs.pop(job.claim)
 
     def _refuse(self, reason: str) -> None:
         self._offered.popleft()
-        self._problems.report("reader", f"{reason} (the model {self.model.name} stays in use)")
+        self._problems.report("reader", f"{reason} (the model {self.model_name} stays in use)")
 
     def _cannot_start(self, reason: str) -> None:
         self.stop()

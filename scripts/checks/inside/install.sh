@@ -14,6 +14,8 @@ useradd --create-home pi
 useradd --create-home stranger
 chmod 700 /home/pi
 
+if [ -d /released ]; then . /src/scripts/checks/inside/upgrade.sh; fi
+
 step "install"
 install | tee /tmp/said
 grep -q "^sample-42.png  *42 " /tmp/said
@@ -21,7 +23,7 @@ grep -q "$home/inbox" /tmp/said
 grep -q "$home/config.toml" /tmp/said
 [ "$(stat -c %U "/proc/$(property MainPID)/task")" = edge-mnn ]
 [ "$(property StatusText)" ]
-installed_python -c 'import numpy; assert numpy.__file__.startswith("/usr/lib/")'
+installed_python -c 'import numpy; assert numpy.__file__.startswith("/usr/lib/"); import cv2, watchdog'
 not systemctl is-enabled edge-mnn-web
 for unit in edge-mnn edge-mnn-web; do
     systemd-analyze verify --recursive-errors=no "$unit.service"
@@ -31,16 +33,29 @@ done
 step "an ordinary user drops pictures, and uses the commands"
 draw 58 /tmp/58.png
 drop first.png
+command install -D -m 644 /tmp/58.png /tmp/tree/fourth.png
 eventually in_journal 'first.png.*58' -p info..info
 as pi mkdir "$home/inbox/monday"
 drop monday/second.png
 as pi sh -c "mkdir -p -m 700 ~/pile && cp /tmp/58.png ~/pile/third.png && chmod 600 ~/pile/* && mv ~/pile $home/inbox"
 eventually logged pile/third.png 58
+as pi cp -r /tmp/tree "$home/inbox"
+eventually logged tree/fourth.png 58
+eventually test ! -e "$home/inbox/tree/fourth.png"
 as pi edge-mnn status
 as pi edge-mnn correct 1 --accept
 as pi edge-mnn models
 as pi edge-mnn log --xlsx /home/pi/readings.xlsx
 as pi cmp /tmp/58.png "$(find "$home/archive" -name 'first*')"
+
+step "links in the inbox give the service no right to other files"
+as pi sh -c "umask 077 && cp /tmp/58.png ~/private.png && ln ~/private.png $home/inbox/hard.png && ln -s ~ $home/inbox/soft"
+eventually in_journal 'hard.png stays in the inbox.*chmod'
+as pi sh -c "umask 077 && cp /tmp/58.png ~/own.png && mv ~/own.png $home/inbox"
+eventually logged own.png 58
+install >/dev/null
+[[ $(getfacl -p /home/pi /home/pi/private.png) != *edge-mnn* ]]
+rm "$home"/inbox/{hard.png,soft}
 
 step "another user can read nothing"
 not as stranger ls "$home"
@@ -66,6 +81,13 @@ drop reloaded.png
 not install # it must not stop a service that could not start again
 [ "$(property MainPID)" = "$pid" ]
 as pi tee "$home/config.toml" </tmp/good.toml >/dev/null
+
+step "a history that is moved away and put back is taken up again"
+as pi mv "$home/history.sqlite" "$home/aside.sqlite"
+eventually in_journal 'history.sqlite was moved'
+as pi mv "$home/aside.sqlite" "$home/history.sqlite"
+drop put-back.png
+[ "$(property MainPID)" = "$pid" ]
 
 step "a service that hangs is restarted"
 mkdir /run/systemd/system/edge-mnn.service.d
@@ -121,6 +143,13 @@ for folder in "/home/pi/my 100% scans" /srv/scans; do
     drop "from-${folder:1:3}.png" "$folder"
     eventually test ! -e "$folder/from-${folder:1:3}.png"
 done
+
+step "a folder that already holds pictures is emptied only when the user says so"
+command install -D -o pi /tmp/58.png /srv/scans/album/old.png
+install --inbox /srv/scans/album | grep 'Problem:.*already holds 1 picture'
+[ -e /srv/scans/album/old.png ]
+install --inbox /srv/scans --move >/dev/null
+eventually logged album/old.png 58
 systemctl -q is-active edge-mnn-web
 
 if [ "$1" = trixie ]; then . /src/scripts/checks/inside/camera.sh; fi

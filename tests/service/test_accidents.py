@@ -1,0 +1,333 @@
+"""Ordinary accidents lose no file, record none twice, and pass no wrong `ok`."""
+
+import errno
+import fcntl
+import io
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from edge_mnn import NeuralNetwork
+from edge_mnn.children import Child
+from edge_mnn.service.access import grant
+from edge_mnn.service.inbox.gate import Gate, Stage
+from edge_mnn.service.inbox.growth import has_only_grown, is_unfinished_document
+from edge_mnn.store.client import ask
+from edge_mnn.store.models import choice_file, new_model_path, use_model
+from edge_mnn.store.settings import InboxSettings
+from tests.service.test_inbox import QUICK, read_so_far, reader_of
+from tests.service.test_service import hear, systemd, unit_environment  # noqa: F401
+from tests.support.service import picture, wait_for
+
+
+def document(kind, *texts, **options):
+    pages, file = [Image.open(io.BytesIO(picture(text))) for text in texts], io.BytesIO()
+    pages[0].save(file, kind, save_all=True, append_images=pages[1:], **options)
+    return file.getvalue()
+
+
+def problem(service, subject):
+    return wait_for(lambda: (service.status() or {"troubles": {}})["troubles"].get(subject))
+
+
+def write_scan(home, path, content):
+    """Write in place, as a scanner does, and wait until the service has seen it."""
+    path.write_bytes(content)
+
+    def is_copied():
+        try:
+            return any(note.with_suffix("").read_bytes() == content for note in home.versions.glob("*.held"))
+        except FileNotFoundError:
+            return False
+
+    wait_for(is_copied)
+
+
+def with_hook(tmp_path, code):
+    (tmp_path / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
+
+
+@pytest.mark.parametrize("keep", ["", "keep = true\n"])
+def test_each_scan_under_one_name_is_read_once_and_a_growing_one_is_one(home, service, keep):
+    service.start("[inbox]\nquiet_seconds = 9999\n" + keep)
+    for name, kind in [("scan.pdf", "PDF"), ("scan.tif", "TIFF")]:
+        for texts in (["2"], ["3"], ["3", "4"]):
+            write_scan(home, home.inbox / name, document(kind, *texts))
+    service.stop(signal.SIGKILL)
+    for name, kind in [("scan.pdf", "PDF"), ("scan.tif", "TIFF")]:
+        (home.inbox / name).unlink()
+        (home.inbox / name).write_bytes(document(kind, "5"))
+    service.start(QUICK + keep)
+    service.rows(8)
+    wait_for(lambda: not any(home.versions.iterdir()))
+    for name in ("scan.pdf", "scan.tif"):
+        rows = [row for row in service.rows() if row.source == name]
+        assert sorted((row.text, row.page) for row in rows) == [("2", 1), ("3", 1), ("4", 2), ("5", 1)]
+        assert len({row.picture for row in rows if Path(row.picture).exists()}) == 3
+
+
+def test_a_scan_that_is_renamed_or_taken_back_while_it_waits_is_not_read_twice(home, service):
+    service.start("[inbox]\nquiet_seconds = 1\n")
+    scan = home.inbox / "scan.pdf"
+    write_scan(home, home.inbox / "mistake.pdf", document("PDF", "8"))
+    (home.inbox / "mistake.pdf").unlink()
+    write_scan(home, scan, document("PDF", "2"))
+    scan.rename(home.inbox / "first.pdf")
+    write_scan(home, scan, document("PDF", "3"))
+    wait_for(lambda: not any(home.versions.iterdir()) and not any(home.inbox.iterdir()))
+    assert sorted(read_so_far(service)) == [("first.pdf", "2"), ("scan.pdf", "3")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("PDF", {}), ("TIFF", {}), ("TIFF", {"compression": "tiff_lzw"}), ("TIFF", {"big_tiff": True})],
+)
+def test_growth_is_told_from_another_scan(tmp_path, kind, options):
+    def file(content):
+        (path := tmp_path / str(hash(content))).write_bytes(content)
+        return path
+
+    one, two, other = (file(document(kind, *texts, **options)) for texts in ("2", "23", "43"))
+    assert [has_only_grown(*pair) for pair in [(one, two), (one, other), (two, one)]] == [True, False, False]
+    whole = one.read_bytes()
+    assert not is_unfinished_document(one)
+    assert all(is_unfinished_document(file(whole[:length])) for length in (9, 100, len(whole) // 2))
+
+
+def test_a_fresh_picture_is_read_at_once_but_keeps_its_name_for_its_writer(home, service, run, tmp_path):
+    service.start(env=with_hook(tmp_path, "from edge_mnn.service.inbox import gate; gate.LINGER_SECONDS = 3"))
+    path = home.inbox / "a.png"
+    for count, digit in enumerate("223", 1):  # the same picture again is a new drop too
+        path.write_bytes(picture(digit))
+        service.rows(count)
+        os.utime(path, (10**9, 10**9))  # what shutil.copy2 does after closing the file
+        path.chmod(0o600)
+    assert json.loads(run("status", "--json").stdout)["backlog"] == 0
+    path.rename(home.inbox / "b.png")
+    wait_for(lambda: not any(home.inbox.iterdir()) and not any(home.versions.iterdir()))
+    assert [Path(row.picture).read_bytes() for row in service.rows()] == [picture(digit) for digit in "223"]
+    assert Path(service.rows()[-1].picture).stat().st_mtime == 10**9
+
+
+def test_copying_never_fails_and_with_keep_the_same_content_is_read_once(home, service, tmp_path):
+    (source := tmp_path / "source.png").write_bytes(picture("7"))
+    service.start()
+    for number in range(150):
+        shutil.copy2(source, home.inbox / f"{number}.png")
+        time.sleep(0.002)
+    wait_for(lambda: not any(home.inbox.iterdir()))
+    assert sorted(row.source for row in service.rows()) == sorted(f"{number}.png" for number in range(150))
+    home.config.write_text(QUICK + "keep = true\n")
+    ask(home, "reload")
+    for number in range(700):
+        shutil.copy2(source, home.inbox / "same.png")
+        time.sleep(number % 7 / 5000)
+    service.rows(151)
+    assert read_so_far(service)[150:] == [("same.png", "7")]
+
+
+def test_the_files_of_a_form_that_is_gone_wait_and_case_does_not_matter(home, service):
+    home.forms.mkdir()
+    (form := home.forms / "exam.toml").write_text("[fields.student]\nlength = 3\n")
+    service.start(QUICK)
+    service.drop("Exam/a.png", picture("42"))
+    assert [(row.form, row.status) for row in service.rows(1)] == [("exam", "unsure")]
+    service.stop()
+    form.rename(home.forms / "test.toml")
+    sheet = service.drop("exam/b.png", picture("42"))
+    service.start()
+    assert "exam.toml is gone" in problem(service, "form exam")
+    form.write_text("# nothing\n")
+    wait_for(lambda: "is empty" in problem(service, "form exam"))
+    assert (sheet.exists(), len(service.rows())) == (True, 1)
+    sheet.rename(home.inbox / "test/b.png")
+    assert service.rows(2)[1].form == "test"
+    wait_for(lambda: not service.status()["troubles"])
+
+
+@pytest.mark.parametrize("cause", ["unreadable", "no OpenCV"])
+def test_the_files_of_a_form_that_the_reader_cannot_use_wait(home, service, tmp_path, cause):
+    home.forms.mkdir()
+    (home.forms / "exam.toml").write_text("template = 'blank.png'\n[fields.student]\nregion = [0.1, 0.1, 0.9, 0.9]\n")
+    (home.forms / "blank.png").write_bytes(picture("1") if cause == "no OpenCV" else b"no picture")
+    service.start(QUICK, env=with_hook(tmp_path, "import sys; sys.modules['cv2'] = None" * (cause == "no OpenCV")))
+    sheet = service.drop("exam/a.png", picture("42"))
+    assert ("sheets" if cause == "no OpenCV" else "blank.png") in problem(service, "form exam").replace(
+        "OpenCV", "sheets"
+    )
+    assert (read_so_far(service), sheet.exists(), service.output.count("files wait")) == ([], True, 1)
+
+
+def test_a_kept_folder_is_not_emptied_when_the_settings_go_missing(home, service):
+    service.start(QUICK + "keep = true\n")
+    old = service.drop("old.png", picture("2"))
+    service.rows(1)
+    service.stop()
+    home.config.unlink()
+    new = service.drop("new.png", picture("3"))
+    service.start()
+    assert "config.toml is gone" in problem(service, "inbox")
+    home.config.touch()
+    ask(home, "reload")
+    wait_for(lambda: "no longer set" in problem(service, "inbox"))
+    assert (old.exists(), new.exists(), len(service.rows())) == (True, True, 1)
+    home.config.write_text(QUICK + "keep = false\n")
+    ask(home, "reload")
+    wait_for(lambda: not new.exists())
+    assert (read_so_far(service), old.exists()) == ([("old.png", "2"), ("new.png", "3")], True)
+
+
+def test_a_folder_that_already_holds_pictures_is_emptied_only_when_the_user_says_so(home, service, tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name / "2019").mkdir(parents=True)
+        (tmp_path / name / "2019/holiday.jpg").write_bytes(picture("2", "JPEG"))
+    service.start(f"[inbox]\npath = '{tmp_path}/first'\n")
+    assert "already holds 1 picture, such as 2019/holiday.jpg" in problem(service, "inbox")
+    assert "keep = false" in problem(service, "inbox")
+    for count, name in enumerate(("first", "second"), 1):
+        assert (tmp_path / name / "2019/holiday.jpg").exists()
+        home.config.write_text(f"[inbox]\npath = '{tmp_path / name}'\nkeep = false\n")
+        ask(home, "reload")
+        if name == "second":  # that `keep = false` was meant for the first
+            Path(problem(service, "inbox").split("`")[1].removeprefix("touch ")).touch()
+        service.rows(count)
+    service.stop()
+    (tmp_path / "second/while-stopped.png").write_bytes(picture("3"))
+    assert service.start().rows(3)[2].text == "3"
+
+
+@pytest.mark.parametrize("lost", ["the model", "the choice", "the folder"])
+def test_files_wait_while_the_model_in_use_is_lost(home, service, run, lost):
+    network = NeuralNetwork(784, 10, 10, 0.1, seed=1)
+    network.save(path := new_model_path(home, network.name))
+    use_model(home, network.name)
+    {"the model": path.unlink, "the choice": choice_file(home).unlink}.get(lost, lambda: shutil.rmtree(home.models))()
+    waiting = service.drop("a.png", picture("2"))
+    service.start()
+    assert "files wait" in problem(service, "choice of model")
+    status = run("status")
+    assert (status.exit_code, status.stdout.count("is gone"), waiting.exists(), service.rows()) == (1, 1, True, [])
+    if lost == "the model":
+        network.save(path)
+    else:
+        assert run("models", "use", "default").exit_code == 0
+    assert (service.rows(1)[0].model == network.name) == (lost == "the model")
+    assert service.status()["troubles"] == {}
+
+
+@pytest.mark.parametrize("accident", ["moved", "deleted"])
+def test_no_file_is_taken_without_the_history_and_its_rows_survive(home, service, tmp_path, accident):
+    service.start()
+    service.drop("a.png", picture("2"))
+    service.rows(1)
+    home.history.rename(tmp_path / "moved.sqlite") if accident == "moved" else home.history.unlink()
+    waiting = service.drop("b.png", picture("3"))
+    assert accident in problem(service, "history")
+    (saved,) = [*tmp_path.glob("moved.sqlite"), *home.root.glob("history-rescued-*.sqlite")]
+    with closing(sqlite3.connect(shutil.copy(saved, tmp_path / "alone.sqlite"))) as alone:
+        assert alone.execute("SELECT text FROM events").fetchall() == [("2",)]
+    assert waiting.exists()
+    if accident == "moved":
+        saved.rename(home.history)
+    else:
+        service.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: not waiting.exists())
+    expected = ["2", "3"] if accident == "moved" else ["3"]
+    assert [row.text for row in service.rows(len(expected))] == expected
+
+
+def test_a_picture_passes_a_long_document_between_two_of_its_pages(home, service, tmp_path):
+    slow_pages = (
+        "import sys, time\n"
+        "if 'edge_mnn.service.inbox.child' in sys.orig_argv:\n"
+        "    from edge_mnn.ocr import files\n"
+        "    real = files.read_pages\n"
+        "    files.read_pages = lambda *given: (time.sleep(0.1) or page for page in real(*given))\n"
+    )
+    service.start("[inbox]\nquiet_seconds = 0\n", env=with_hook(tmp_path, slow_pages))
+    long = service.drop("long.pdf", picture("3", "PDF", pages=300))
+    wait_for(lambda: not long.exists())
+    service.drop("a.png", picture("2"))
+    service.drop("short.tif", picture("4", "TIFF"))
+    assert sorted(row.source for row in service.rows(2)) == ["a.png", "short.tif"]
+
+
+def test_systemd_hears_from_the_service_during_a_long_commit(service, systemd, tmp_path):  # noqa: F811
+    slow_rows = (
+        "import time\n"
+        "from edge_mnn.store.history import History\n"
+        "real = History.append\n"
+        "History.append = lambda *given: time.sleep(0.4) or real(*given)\n"
+    )
+    service.start("[inbox]\nquiet_seconds = 0\n", env=unit_environment(systemd) | with_hook(tmp_path, slow_rows))
+    service.drop("pile.tif", picture("3", "TIFF", pages=8))
+    stalls = []
+    while "page 8" not in service.output:
+        hear(systemd, "WATCHDOG=1")
+        stalls.append(service.status()["stalled_seconds"])
+    assert max(stalls) < 2
+
+
+def test_time_for_which_the_service_was_stopped_does_not_count_against_a_picture(home, service):
+    service.start("[inbox]\npage_seconds = 1.5\ncut_off_seconds = 1.5\n")
+    os.kill(reader := reader_of(service), signal.SIGSTOP)
+    half = service.drop("half.tif", picture("4", "TIFF")[:5])
+    path = service.drop("a.png", picture("2"))
+    wait_for(lambda: not path.exists())
+    service.process.send_signal(signal.SIGSTOP)
+    time.sleep(2)
+    service.process.send_signal(signal.SIGCONT)
+    service.status()
+    os.kill(reader, signal.SIGCONT)
+    assert ([row.status for row in service.rows(1)], half.exists()) == (["ok"], True)
+
+
+def test_a_childs_silence_leaves_out_long_gaps(monkeypatch):
+    child, now = Child("this"), [time.monotonic()]
+    child.stop()
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    child.reset_silence()
+    for step in (0.5, 3600, 0.25):
+        now[0] += step
+        silence = child.silence()
+    assert silence == pytest.approx(0.75)
+
+
+def test_a_share_that_refuses_every_lease_is_not_taken_for_a_writer(tmp_path, monkeypatch):
+    def no_delegation(*arguments):
+        raise OSError(errno.EAGAIN, "as NFSv4 and CIFS answer")
+
+    monkeypatch.setattr(fcntl, "fcntl", no_delegation)
+    (path := tmp_path / "scan.pdf").write_bytes(picture("2", "PDF"))
+    remote, local = (Gate(InboxSettings(quiet_seconds=0), lambda device, kind=kind: kind) for kind in (True, False))
+    assert remote.admit(path, lambda *file: False, renamed=True).stage == Stage.SETTLED
+    assert local.admit(path, lambda *file: False, renamed=True) is None
+
+
+@pytest.mark.skipif(not shutil.which("setfacl"), reason="needs setfacl")
+def test_access_is_given_to_the_inbox_and_to_nothing_that_is_linked_into_it(tmp_path):
+    inbox, private = tmp_path / "inbox", tmp_path / "private"
+    for folder in (inbox / "pile", private):
+        folder.mkdir(parents=True, mode=0o700)
+        for name in ("a.png", "b.png"):
+            (folder / name).touch(0o600)
+    (inbox / "hard.png").hardlink_to(private / "a.png")
+    (inbox / "soft.png").symlink_to(private / "b.png")
+    (inbox / "folder").symlink_to(private)
+    if not grant(inbox, "u:60001:rwX,d:u:60001:rwX"):
+        pytest.skip("this disk has no ACLs")
+    paths = [path for path in tmp_path.rglob("*") if not path.is_symlink() and "folder" not in path.parts]
+    granted = [path for path in paths if b"60001" in subprocess.check_output(["getfacl", "-pn", path])]
+    assert sorted(granted) == [inbox, inbox / "pile", inbox / "pile/a.png", inbox / "pile/b.png"]
+    with pytest.raises(NotADirectoryError):
+        grant(inbox / "folder", "u:60001:rwX")

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -14,16 +15,22 @@ from jinja2 import Template
 from PIL import ImageFilter
 
 from edge_mnn.disk import write_whole
+from edge_mnn.forms.form import Field
 from edge_mnn.records import WHOLE_PAGE, EdgeMnnError
+from edge_mnn.service.journal import Problems
 from edge_mnn.service.mqtt import sender
-from edge_mnn.service.mqtt.publisher import Publisher
 from edge_mnn.service.mqtt.topics import Topics
-from edge_mnn.store.correct import correct
+from edge_mnn.service.outbox import sender as any_sender
+from edge_mnn.service.outbox.outbox import Outbox
+from edge_mnn.store.correct import correct, discard, rename_fields
 from edge_mnn.store.forms import save_region
+from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
-from edge_mnn.store.settings import MqttSettings
+from edge_mnn.store.reread import reread
+from edge_mnn.store.settings import MqttSettings, Settings
 from tests.support.broker import MOSQUITTO, Broker
 from tests.support.browsing import png, record, written
+from tests.support.records import add_pile, readings_of, write_form
 from tests.support.service import wait_for
 
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
@@ -46,12 +53,24 @@ def problems():
     return []
 
 
+class Publisher(Outbox):
+    """The outbox with MQTT alone. A bad setting is raised."""
+
+    def configure(self, settings):
+        super().configure(Settings(mqtt=settings))
+        if fault := self._problems.present().get("MQTT"):
+            raise EdgeMnnError(fault)
+
+    def status(self):
+        return super().status()["mqtt"]
+
+
 @pytest.fixture
 def publisher(home, problems, monkeypatch):
     """With short pauses."""
-    for name in ("POLL_SECONDS", "FIRST_PAUSE", "LONGEST_PAUSE", "GRACE_SECONDS"):
-        monkeypatch.setattr(sender, name, 0.03)
-    publisher = Publisher(home, problems.copy)
+    for module, name in [(sender, "POLL_SECONDS"), (sender, "GRACE_SECONDS"), (any_sender, "LONGEST_PAUSE")]:
+        monkeypatch.setattr(module, name, 0.03)
+    publisher = Publisher(home, Problems(), problems.copy)
     yield publisher
     assert publisher.alive
     publisher.stop()
@@ -64,9 +83,31 @@ def problem(publisher, words):
 def as_home_assistant_shows(heard, component):
     """The states of the one entity of this kind, by its own discovery message."""
     (entity,) = {payload for topic, payload in heard.messages() if topic.startswith(f"homeassistant/{component}/")}
-    entity = json.loads(entity)
+    entity, states = json.loads(entity), []
     template = Template(entity["value_template"])
-    return [template.render(value_json=json.loads(payload)) for payload in heard.on(entity["state_topic"])]
+    for payload in heard.on(entity["state_topic"]):
+        this = {"attributes": json.loads(states[-1]) if states and component == "event" else {}}
+        if state := template.render(value_json=json.loads(payload), this=this, as_timestamp=as_timestamp):
+            states.append(state)
+    return states
+
+
+def as_timestamp(text, default=None):
+    return datetime.fromisoformat(text).timestamp() if text else default
+
+
+def fired(heard, key="event_type"):
+    return [json.loads(event)[key] for event in as_home_assistant_shows(heard, "event")]
+
+
+def sensors(heard):
+    """The discovery message of each sensor that Home Assistant now has, by its name."""
+    newest = {topic: payload for topic, payload in heard.messages() if topic.startswith("homeassistant/sensor/")}
+    return {config["name"]: config for config in map(json.loads, set(newest.values()) - {"(null)"})}
+
+
+def home_assistant_says(broker, word):
+    subprocess.run(broker.client("mosquitto_pub", "-q", "1", "-t", "homeassistant/status", "-m", word), check=True)
 
 
 def test_a_smudge_after_a_clear_digit_is_never_published_as_a_value(broker, home, service, run):
@@ -166,8 +207,7 @@ def test_a_value_follows_only_the_newest_reading_and_each_reading_is_an_event(br
         step()
         heard.readings(count)
         assert as_home_assistant_shows(heard, "sensor")[-1] == state
-    kinds = [json.loads(event)["event_type"] for event in as_home_assistant_shows(heard, "event")]
-    assert kinds == ["ok", "ok", "unsure", *["correction"] * 4, "ok"]
+    assert fired(heard) == ["ok", "ok", "unsure", *["correction"] * 4, "ok"]
 
     latecomer = broker.collect()
     assert wait_for(lambda: latecomer.last("/value/number"))["id"] == 8 and not latecomer.readings()
@@ -192,11 +232,94 @@ def test_discovery_and_the_problem_sensor_follow_home_assistants_conventions(
     assert heard.last("/problem")["problems"] == problems
 
     (home.forms / "Prüfung 1.toml").unlink()
-    subprocess.run(broker.client("mosquitto_pub", "-t", "homeassistant/status", "-m", "online"), check=True)
+    home_assistant_says(broker, "online")
     wait_for(lambda: len(heard.on("/availability")) == 2)
     assert [heard.on(topic)[-1] == "(null)" for topic in configs] == ["/sensor/" in topic for topic in configs]
     publisher.stop()
     wait_for(lambda: heard.on("/availability")[-1] == "offline")
+
+
+def test_a_sensor_lasts_as_long_as_its_field_and_a_cell_has_none(broker, home, publisher, settings):
+    heard, table = broker.start().collect(), "[tables.marks]\nrows = 2\ncolumns = 2\n"
+    form = write_form(home, f"[fields.a]\n[fields.b]\n{table}")
+    publisher.configure(settings)
+    with History(home) as history:
+        add_pile(history, form, "1 2 3 4 5 6")
+        heard.readings(6)
+        assert sensors(heard).keys() == {"exam a", "exam b"}
+        assert not [topic for topic, _ in heard.messages() if "marks" in topic]
+
+        (home.forms / "exam.toml").write_text("[fields.a\n")
+        add_pile(history, form, "7 2 3 4 5 6")
+        heard.readings(12)
+        assert sensors(heard).keys() == {"exam a", "exam b"} and heard.last("/exam/a")["value"] == "7"
+
+        write_form(home, f"[fields.a]\n{table}")
+        wait_for(lambda: heard.on("/value/exam/b")[-1] == "(null)")
+        assert sensors(heard).keys() == {"exam a"}
+
+        publisher.stop()
+        rename_fields(history, "exam", {"a": "c"})
+    write_form(home, f"[fields.c]\n{table}")
+    publisher.configure(settings)
+    wait_for(lambda: sensors(heard).keys() == {"exam c"})
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "expected"),
+    [
+        ("cellar", {"unit": "m3", "increasing": True}, ("m³", "water", "total_increasing")),
+        ("Gaszähler", {"unit": "m³", "increasing": True}, ("m³", "gas", "total_increasing")),
+        ("vegas", {"unit": "l", "increasing": True}, ("L", "water", "total_increasing")),
+        ("house", {"unit": "KWh", "increasing": True}, ("kWh", "energy", "total_increasing")),
+        ("net", {"unit": "kWh"}, ("kWh", "energy", "total")),
+        ("tank", {"unit": "L"}, ("L", None, "measurement")),
+        ("parts", {"unit": "pcs", "increasing": True}, ("pcs", None, "total_increasing")),
+        ("lot", {}, (None, None, None)),
+    ],
+)
+def test_a_unit_makes_a_numeric_sensor_of_the_right_class(home, name, rules, expected):
+    (message,) = Topics(home, MqttSettings()).field_discovery((name, "total"), Field(**rules))
+    config = json.loads(message.payload)
+    assert tuple(map(config.get, ["unit_of_measurement", "device_class", "state_class"])) == expected
+    states = [Template(config["value_template"]).render(value_json={"value": text}) for text in ("007.5", None, "1 2")]
+    assert states == (["7.5", "None", "None"] if rules else ["007.5", "unknown", "1 2"])
+
+
+def test_home_assistant_gets_each_event_once_through_its_own_restart_and_ours(
+    broker, home, publisher, settings, monkeypatch
+):
+    monkeypatch.setattr(sender, "SETTLE_SECONDS", 600)
+    heard = broker.start().collect()
+    publisher.configure(settings)
+    record(home, "1", "ok")
+    heard.readings(1)
+    home_assistant_says(broker, "offline")
+    wait_for(lambda: publisher._senders["mqtt"]._announced.sent == 0)
+    record(home, "2", "ok")
+    heard.readings(2)
+    assert fired(heard, "value") == ["1"]
+    home_assistant_says(broker, "online")
+    wait_for(lambda: len(heard.on("/bench/event")) == 3)
+    publisher.stop()
+    record(home, "3", "ok")
+    publisher.configure(settings)
+    heard.readings(3)
+    assert fired(heard, "value") == ["1", "2", "3"]
+
+
+def test_a_reread_and_a_discard_are_events_of_their_own_kind(broker, home, publisher, settings):
+    heard, form = broker.start().collect(), write_form(home, "[fields.a]")
+    publisher.configure(settings)
+    with History(home) as history:
+        (first,) = add_pile(history, form, "1")
+        reread(history, first.arrival, form, lambda path, form: readings_of(form, "7"))
+        heard.readings(2)
+        assert heard.last("/exam/a")["value"] == "7"
+        discard(home, [first.id])
+    heard.readings(3)
+    assert fired(heard) == ["ok", "reread", "discard"]
+    assert heard.last("/exam/a")["value"] is None
 
 
 def test_names_that_look_alike_get_topics_of_their_own(home, tmp_path):
@@ -204,7 +327,7 @@ def test_names_that_look_alike_get_topics_of_their_own(home, tmp_path):
     assert topics.base == Topics(home, MqttSettings()).base != Topics(Home(tmp_path), MqttSettings()).base
     keys = [("a b", "c"), ("a_b", "c"), ("a", "b/c"), ("a", "b_c"), (None, "a"), ("学", "#"), ("生", "#")]
     assert len({topics.value(key, None).topic for key in keys}) == len(keys)
-    assert len({topics.field_discovery(key)[0].topic for key in keys}) == len(keys)
+    assert len({topics.field_discovery(key, Field())[0].topic for key in keys}) == len(keys)
 
 
 def test_tls_and_a_password_are_checked_and_a_forbidden_reading_waits(broker, home, publisher, settings, tmp_path):

@@ -1,1 +1,1 @@
-"""MQTT. `publisher` is the supervisor's handle, and loads the rest only once a broker is set."""
+"""The sender for MQTT, and what it tells Home Assistant. The outbox loads it only once a broker is set."""

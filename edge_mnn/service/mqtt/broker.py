@@ -1,5 +1,6 @@
 """One connection to an MQTT broker, driven by one thread. It never reconnects or resends: its owner does that."""
 
+import re
 import select
 import socket
 import ssl
@@ -26,6 +27,29 @@ class BrokerError(EdgeMnnError):
 
 class OldBrokerError(BrokerError):
     """The broker does not speak MQTT 5."""
+
+
+def check_settings(settings: MqttSettings) -> None:
+    host = settings.host or ""
+    faults = {
+        "host must be a name or an address alone, such as broker.local; port and tls are keys of their own": (
+            not re.fullmatch(r"[^\s/@\0]+", host) or host.count(":") == 1
+        ),
+        "password needs mqtt.user too": settings.password is not None and settings.user is None,
+        "key_file needs mqtt.cert_file too": settings.key_file and not settings.cert_file,
+        **{
+            f"{key} must be the start of a topic, without +, # or a leading $": not _is_topic(value)
+            for key, value in [("prefix", settings.prefix), ("discovery_prefix", settings.discovery_prefix)]
+        },
+    }
+    for fault, found in faults.items():
+        if found:
+            raise EdgeMnnError(f"mqtt.{fault}")
+    tls_context(settings)
+
+
+def _is_topic(text: str) -> bool:
+    return text.isprintable() and re.fullmatch(r"[^+#$][^+#]{0,200}", text) is not None
 
 
 def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:

@@ -1,148 +1,124 @@
-"""The thread that sends the history to the broker. The history is the queue, so an outage loses nothing."""
+"""The sender for MQTT: the history's events, and the retained topics that sum them up."""
 
 import logging
-import threading
 import time
-from collections import deque
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
-from edge_mnn.records import EdgeMnnError
-from edge_mnn.service.backoff import BackOff
-from edge_mnn.service.journal import Problems
 from edge_mnn.service.mqtt.broker import BrokerError, Connection, connect
-from edge_mnn.service.mqtt.publisher import SENT
+from edge_mnn.service.mqtt.sensors import Sensors
 from edge_mnn.service.mqtt.topics import Message, Topics
-from edge_mnn.service.system import WakeUp
-from edge_mnn.store.database import HistoryError
-from edge_mnn.store.forms import form_names
-from edge_mnn.store.history import History
+from edge_mnn.service.outbox.cursor import Cursor
+from edge_mnn.service.outbox.sender import POLL_SECONDS, Sender
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import MqttSettings
 
-BATCH = 100
-POLL_SECONDS = 1.0  # other processes may add to the history without waking us
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 5.0
 SETTLE_SECONDS = 2.0  # a broker that dies this soon after confirming a message may not have passed it on
-GRACE_SECONDS = 3.0  # after an outage, for the subscribers to come back too
+GRACE_SECONDS = 3.0  # for subscribers to come back after an outage, and for Home Assistant to make its entities
+MOST_MISSED = 1000  # events that Home Assistant is sent after a time away
 
 log = logging.getLogger(__name__)
 
 
-class Sender(threading.Thread):
-    """Sends the events after the id `sent`. `start` is the last id from before MQTT was set up."""
+class MqttSender(Sender):
+    title, note = "MQTT", "mqtt"
+    settings: MqttSettings
 
-    def __init__(
-        self, home: Home, settings: MqttSettings, problems: Callable[[], list[str]], start: int, sent: int
-    ) -> None:
-        super().__init__(name="mqtt", daemon=True)
-        self.settings, self._home, self._problems = settings, home, problems
-        self._topics = Topics(home, settings)
-        self._start_id, self._settled_id, self._sent_id = start, sent, sent
-        self._unsettled: deque[tuple[float, int]] = deque()  # when each batch was confirmed, and its last id
+    def __init__(self, home: Home, settings: MqttSettings, problems: Callable[[], list[str]]) -> None:
+        super().__init__(home)
+        self.settings, self._problems, self._topics = settings, problems, Topics(home, settings)
+        start = self._history.recall("mqtt_start") or 0
+        self._sensors = Sensors(self._history, self._topics, start)
+        # No broker keeps messages for Home Assistant while that restarts, so it has a topic and a place of its own.
+        self._announced = Cursor(self._history, "mqtt_announced", default=self._cursor.sent)
+        self._announced.skip_to(start)
+        self._announce_from = 0.0
         self._retained: dict[str, str] = {}  # what this connection has said on each retained topic
-        self._state, self._waiting = "connecting", 0
-        self._own_problems = Problems()
         self._told_of_refusal = False
-        self._stopping = threading.Event()
-        self._wake_up = WakeUp()
-
-    def wake(self) -> None:
-        self._wake_up.set()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self.wake()
-        self.join(0.7)  # a look-up of the broker's name cannot be interrupted
 
     def status(self) -> dict[str, Any]:
-        problem = self._own_problems.present().get("MQTT")
-        return {"state": self._state, "problem": problem, "waiting": self._waiting, "topic": self._topics.base}
+        return super().status() | {"topic": self._topics.base}
 
-    def run(self) -> None:
-        back_off = BackOff(FIRST_PAUSE, LONGEST_PAUSE)
-        with closing(self._wake_up), History(self._home) as history:
-            while not self._stopping.is_set():
-                try:
-                    self._waiting = history.last_id() - self._sent_id
-                    will = self._topics.availability(False)
-                    with closing(connect(self.settings, self._topics.client_id, will)) as broker:
-                        self._serve(broker, history)
-                except (EdgeMnnError, OSError) as error:
-                    if self._state == "connected":
-                        back_off.reset()
-                    self._sent_id = self._settled_id
-                    self._unsettled.clear()
-                    self._report(f"{error}; readings wait in the history")
-                    self._stopping.wait(back_off.next_pause())
+    def _deliver(self) -> None:
+        try:
+            with closing(connect(self.settings, self._topics.client_id, self._topics.availability(False))) as broker:
+                self._serve(broker)
+        finally:
+            self._cursor.rewind()
+            self._announced.rewind()
 
-    def _serve(self, broker: Connection, history: History) -> None:
-        hold_until = time.monotonic() + (GRACE_SECONDS if self._state == "trouble" else 0)
+    def _serve(self, broker: Connection) -> None:
+        send_from = time.monotonic() + (GRACE_SECONDS if self._state == "trouble" else 0)
+        self._announce_from = send_from
         self._retained.clear()
         if self._topics.discovery_prefix is not None:
             broker.subscribe(f"{self._topics.discovery_prefix}/status")
         seen = None
         while not self._stopping.is_set():
-            if "online" in broker.heard:  # Home Assistant has started, and asks who is there
-                self._retained.clear()
-            broker.heard.clear()
-            last_id, problems = history.last_id(), self._problems()
-            if seen != (last_id, problems) or not self._retained:
+            self._hear_home_assistant(broker)
+            last_id, problems = self._history.last_id(), self._problems()
+            if self._sensors.forms_changed() or seen != (last_id, problems) or not self._retained:
                 seen = last_id, problems
-                self._send_states(broker, history, problems)
-            if time.monotonic() >= hold_until:
-                self._send_events(broker, history, last_id)
-                self._report(None)
-            self._waiting = max(0, last_id - self._sent_id)
-            busy = self._waiting and time.monotonic() >= hold_until
+                self._send_states(broker, problems)
+            # Nothing past `last_id` goes out, so that no event is ahead of its field's value.
+            busy = self._announce(broker, last_id)
+            if time.monotonic() >= send_from:
+                busy |= self._send_events(broker, last_id)
+            self._count_waiting()
             broker.wait(0 if busy else POLL_SECONDS, self._wake_up.receiver)
             self._wake_up.clear()
-            self._settle(history, time.monotonic() - SETTLE_SECONDS)
+            self._save(SETTLE_SECONDS)
         broker.send([self._topics.availability(False)])
-        self._settle(history, time.monotonic())
+        self._save(0)
 
-    def _send_states(self, broker: Connection, history: History, problems: list[str]) -> None:
+    def _hear_home_assistant(self, broker: Connection) -> None:
+        for word in broker.heard:
+            if word == "online":  # it has started, and asks who is there
+                self._retained.clear()
+                self._announce_from = time.monotonic() + GRACE_SECONDS
+            elif word == "offline":
+                self._announce_from = float("inf")
+                self._announced.rewind()
+        broker.heard.clear()
+
+    def _send_states(self, broker: Connection, problems: list[str]) -> None:
         """Bring the retained topics up to date. `online` goes last, so that a stale value never looks live."""
-        topics, forms = self._topics, {None, *form_names(self._home)}
-        messages = [*topics.device_discovery(), topics.problem(problems)]
-        for entry in history.current():
-            key = entry.form, entry.field
-            if entry.form in forms:
-                counts = entry.id > self._start_id or entry.correction is not None
-                messages += [*topics.field_discovery(key), topics.value(key, entry if counts else None)]
-            else:
-                messages += topics.field_removal(key)
-        self._send_changed(broker, [*messages, topics.availability(True)])
-
-    def _send_changed(self, broker: Connection, messages: list[Message]) -> None:
-        changed = [message for message in messages if self._retained.get(message.topic) != message.payload]
-        if (refused := broker.send(changed)) and not self._told_of_refusal:
-            self._told_of_refusal = True
-            log.warning("MQTT: the broker refuses %s: let mqtt.user write there", refused[0])
+        topics = self._topics
+        with self._sensors.messages() as sensors:
+            messages = [*topics.device_discovery(), topics.problem(problems), *sensors, topics.availability(True)]
+            changed = [message for message in messages if self._retained.get(message.topic) != message.payload]
+            self._send_if_allowed(broker, changed)
         self._retained |= {message.topic: message.payload for message in changed}
 
-    def _send_events(self, broker: Connection, history: History, last_id: int) -> None:
-        """Send the next batch, but nothing past `last_id`, so that no event is ahead of its field's value."""
-        if last_id <= self._sent_id:
-            return
-        entries = list(history.events(after=self._sent_id, before=last_id + 1, limit=BATCH))
-        if refused := broker.send(map(self._topics.reading, entries)):
-            raise BrokerError(f"the broker {broker.address} refuses {refused[0]}: let mqtt.user write there")
-        self._sent_id = entries[-1].id
-        self._unsettled.append((time.monotonic(), self._sent_id))
-
-    def _settle(self, history: History, confirmed_by: float) -> None:
-        """Note on disk what need never be sent again."""
-        before = self._settled_id
-        while self._unsettled and self._unsettled[0][0] <= confirmed_by:
-            self._settled_id = self._unsettled.popleft()[1]
-        if self._settled_id != before:
-            with suppress(HistoryError):  # a full disk must not silence the problem sensor
-                history.remember(SENT, self._settled_id)
-
-    def _report(self, problem: str | None) -> None:
-        self._own_problems.report("MQTT", problem)
-        if not problem and self._state != "connected":
+    def _send_events(self, broker: Connection, last_id: int) -> bool:
+        """Send the next batch, and say whether there was one."""
+        if entries := self._cursor.next_events(last_id):
+            if refused := broker.send(map(self._topics.reading, entries)):
+                raise BrokerError(f"the broker {broker.address} refuses {refused[0]}: let mqtt.user write there")
+            self._cursor.confirm(entries[-1].id)
+        if self._state != "connected":
             log.info("MQTT: connected to %s, sending to %s/reading", self.settings.host, self._topics.base)
-        self._state = "trouble" if problem else "connected"
+        self._report(None)
+        return bool(entries)
+
+    def _announce(self, broker: Connection, last_id: int) -> bool:
+        """Send Home Assistant its next batch, and say whether there was one."""
+        if self._topics.discovery_prefix is None:
+            return False
+        if time.monotonic() < self._announce_from:
+            self._announced.skip_to(self._cursor.sent - MOST_MISSED)
+            return False
+        if entries := self._announced.next_events(last_id):
+            self._send_if_allowed(broker, list(map(self._topics.event, entries)))
+            self._announced.confirm(entries[-1].id)
+        return bool(entries)
+
+    def _send_if_allowed(self, broker: Connection, messages: list[Message]) -> None:
+        if (refused := broker.send(messages)) and not self._told_of_refusal:
+            self._told_of_refusal = True
+            log.warning("MQTT: the broker refuses %s: let mqtt.user write there", refused[0])
+
+    def _save(self, older_than: float) -> None:
+        self._cursor.save(older_than)
+        self._announced.save(older_than)

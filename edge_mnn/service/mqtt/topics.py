@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 from edge_mnn import __version__
 from edge_mnn.exports.text import json_line
+from edge_mnn.forms.form import Field
 from edge_mnn.records import Status
+from edge_mnn.service.mqtt.units import numeric_sensor
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import MqttSettings
@@ -23,12 +25,16 @@ MACHINE_MARKS = ("/sys/firmware/devicetree/base/serial-number", "/etc/machine-id
 
 # Home Assistant refuses a state of more than 255 characters. Its older releases show a text sensor's "None" as a value.
 VALUE_TEMPLATE = "{{ value_json.value if value_json.value and value_json.value | length <= 255 else 'unknown' }}"
-# The guess of an unsure reading is left out, so that no automation can act on it.
+# It drops an event that it has had. A time is compared too, since the ids of a new history start again.
 EVENT_TEMPLATE = (
-    '{{ {"event_type": "correction" if "corrects" in value_json else value_json.status, "id": value_json.id,'
+    "{% set last = this.attributes if this is defined and this else {} %}"
+    "{% if value_json.id > last.get('id', 0) or as_timestamp(value_json.time) > as_timestamp(last.time, 0) %}"
+    '{{ {"event_type": value_json.status if value_json.event == "reading" else value_json.event, "id": value_json.id,'
     ' "value": value_json.value, "form": value_json.form, "field": value_json.field,'
-    ' "source": value_json.source, "time": value_json.time} | tojson }}'
+    ' "source": value_json.source, "time": value_json.time} | tojson }}{% endif %}'
 )
+# The guess of an unsure reading is left out, so that no automation can act on it.
+EVENT_KEYS = ("id", "event", "status", "value", "form", "field", "source", "time")
 
 
 class Message(NamedTuple):
@@ -51,6 +57,10 @@ class Topics:
     def reading(self, entry: Entry) -> Message:
         return Message(f"{self.base}/reading", json_line(entry).rstrip(), retain=False)
 
+    def event(self, entry: Entry) -> Message:
+        payload = json.dumps({key: getattr(entry, key) for key in EVENT_KEYS})
+        return Message(f"{self.base}/event", payload, retain=False)
+
     def availability(self, online: bool) -> Message:
         return Message(f"{self.base}/availability", "online" if online else "offline")
 
@@ -68,8 +78,8 @@ class Topics:
         event = {
             "name": "Reading",
             "icon": "mdi:draw-pen",
-            "state_topic": f"{self.base}/reading",
-            "event_types": [*Status, "correction"],
+            "state_topic": f"{self.base}/event",
+            "event_types": [*Status, "correction", "reread", "discard", "restore"],
             "value_template": EVENT_TEMPLATE,
         }
         problem = {
@@ -82,20 +92,23 @@ class Topics:
         }
         return self._discovery("event", "reading", event) + self._discovery("binary_sensor", "problem", problem)
 
-    def field_discovery(self, key: FieldKey) -> list[Message]:
+    def field_discovery(self, key: FieldKey, field: Field) -> list[Message]:
+        name = " ".join(filter(None, key))
         # With no unit and no state class the value stays text, and keeps its leading zeros.
         sensor = {
-            "name": " ".join(filter(None, key)),
+            "name": name,
             "icon": "mdi:numeric",
             "state_topic": self._value_topic(key),
             "value_template": VALUE_TEMPLATE,
             "json_attributes_topic": self._value_topic(key),
         }
+        if field.unit:
+            sensor |= numeric_sensor(name, field)
         return self._discovery("sensor", topic_level("/".join(filter(None, key))), sensor)
 
     def field_removal(self, key: FieldKey) -> list[Message]:
         """An empty retained message clears its topic, and makes Home Assistant drop the entity."""
-        return [Message(message.topic, "") for message in [*self.field_discovery(key), self.value(key, None)]]
+        return [Message(message.topic, "") for message in [*self.field_discovery(key, Field()), self.value(key, None)]]
 
     def _value_topic(self, key: FieldKey) -> str:
         return "/".join([self.base, "value", *(topic_level(name) for name in key if name)])

@@ -54,7 +54,8 @@ def _lines(health: "Health", link: str | None) -> Iterator[tuple[str, str]]:
     counts = ", ".join(f"{count} {status}" for status, count in health.counts.items())
     yield "readings", f"{counts}; {health.to_review} to review"
     yield "camera", health.camera["state"]
-    yield "mqtt", health.mqtt["state"] + (f", {health.mqtt['waiting']} to send" if health.mqtt.get("waiting") else "")
+    for name, sender in {"mqtt": health.mqtt, "webhook": health.webhook}.items():
+        yield name, sender["state"] + (f", {sender['waiting']} to send" if sender.get("waiting") else "")
     yield "disk", "unknown" if health.free_mb is None else f"{health.free_mb:,} MB free"
     yield "page", link or "not started yet: run `edge-mnn web`"
     for problem in health.troubles:

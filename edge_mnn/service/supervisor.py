@@ -1,4 +1,4 @@
-"""`edge-mnn serve`: starts the inbox, the camera and MQTT, and answers signals, the socket and systemd."""
+"""`edge-mnn serve`: starts the inbox, the camera and the outbox, and answers signals, the socket and systemd."""
 
 import logging
 import os
@@ -18,8 +18,8 @@ from edge_mnn.service.control import ControlSocket
 from edge_mnn.service.history_guard import HistoryGuard
 from edge_mnn.service.inbox.worker import InboxWorker
 from edge_mnn.service.journal import Problems, log_entry, start_logging
-from edge_mnn.service.mqtt.publisher import Publisher
 from edge_mnn.service.notify import notify, watchdog_seconds
+from edge_mnn.service.outbox.outbox import Outbox
 from edge_mnn.service.system import WakeUp, lock_folder
 from edge_mnn.store.archive import prune
 from edge_mnn.store.history import History
@@ -63,7 +63,7 @@ class Supervisor:
         witness_choice(home, next((entry.model for entry in history.newest(limit=1)), None))
         self._inbox = InboxWorker(home, self._settings, self._new_model(None), self._problems, self._wake_up.set)
         self._camera = CameraSupervisor(home, lambda *rows: self._wake_up.set())
-        self._mqtt = Publisher(home, self.problems)
+        self._outbox = Outbox(home, self._problems, self.problems)
         self._logged = history.last_id()
         self._started = time.monotonic()
         self._watchdog = watchdog_seconds()
@@ -80,7 +80,7 @@ class Supervisor:
             folder.mkdir(exist_ok=True)
         control = ControlSocket(self._home, self._answer)
         try:
-            self._configure_mqtt(self._settings)  # before the first reading, since a new set-up starts from now
+            self._outbox.configure(self._settings)  # before the first reading, since a new set-up starts from now
             self._camera.configure(self._settings)
             self._inbox.start()
             self._loop(control)
@@ -112,7 +112,8 @@ class Supervisor:
 
     def _tick(self) -> None:
         self._next_tick = time.monotonic() + self._tick_seconds
-        for name, alive in {"inbox": self._inbox.alive, "camera": self._camera.alive, "MQTT": self._mqtt.alive}.items():
+        workers = {"inbox": self._inbox.alive, "camera": self._camera.alive, "outbox": self._outbox.alive}
+        for name, alive in workers.items():
             if not alive:
                 raise EdgeMnnError(f"the {name} worker has died, as the lines above show: start the service again")
         if self._watchdog and self._inbox.seconds_since_sign_of_life() < max(self._watchdog, 2 * TICK_SECONDS):
@@ -143,7 +144,7 @@ class Supervisor:
                 log_entry(entry)
                 self._logged = entry.id
             if entries:
-                self._mqtt.wake()
+                self._outbox.wake()
             if len(entries) == LOG_AT_ONCE:
                 self._wake_up.set()
 
@@ -179,7 +180,7 @@ class Supervisor:
             "uptime": round(time.monotonic() - self._started, 1),
             "troubles": self._problems.present(),
             "camera": self._camera.status(),
-            "mqtt": self._mqtt.status(),
+            **self._outbox.status(),
         }
 
     def _reload(self) -> None:
@@ -210,7 +211,7 @@ class Supervisor:
             self._problems.report("settings", f"{error} (the old settings stay in force)")
             return self._settings
         self._problems.report("settings", None)
-        self._configure_mqtt(settings)
+        self._outbox.configure(settings)
         return settings
 
     def _new_model(self, old: Model | None) -> Model | None:
@@ -222,14 +223,6 @@ class Supervisor:
             return old
         self._problems.report("choice of model", None)
         return model
-
-    def _configure_mqtt(self, settings: Settings) -> None:
-        """Pictures are read and logged even if they cannot be published yet."""
-        try:
-            self._mqtt.configure(settings.mqtt)
-            self._problems.report("MQTT", None)
-        except EdgeMnnError as error:
-            self._problems.report("MQTT", error)
 
     def _choice_stamp(self) -> list[object]:
         """Differs when another model is chosen, and when the chosen one or the choice goes or comes back."""
@@ -253,7 +246,7 @@ class Supervisor:
     def _stop(self) -> None:
         """What the workers cannot finish in a moment is taken up by the next start."""
         deadline = time.monotonic() + STOP_SECONDS
-        stops = (self._inbox.stop, self._camera.stop, self._mqtt.stop)
+        stops = (self._inbox.stop, self._camera.stop, self._outbox.stop)
         threads = [threading.Thread(target=stop, daemon=True) for stop in stops]
         for thread in threads:
             thread.start()

@@ -11,6 +11,7 @@ from typing import Any
 from edge_mnn.records import EdgeMnnError, Status
 from edge_mnn.store import paths
 from edge_mnn.store.archive import MB, free_bytes, require_room
+from edge_mnn.store.camera_choice import choice_problem
 from edge_mnn.store.client import NotRunningError, ask
 from edge_mnn.store.forms import form_names, load_form
 from edge_mnn.store.history import History
@@ -42,6 +43,7 @@ class Health:
     to_review: int = 0
     camera: dict[str, Any] = field(default_factory=lambda: {"state": "off", "problem": None, "frames": 0})
     mqtt: dict[str, Any] = field(default_factory=lambda: {"state": "off", "problem": None, "waiting": 0})
+    webhook: dict[str, Any] = field(default_factory=lambda: {"state": "off", "problem": None, "waiting": 0})
     troubles: list[str] = field(default_factory=list)  # the problems, under their name in `status --json`
 
     def as_dict(self) -> dict[str, Any]:
@@ -85,8 +87,11 @@ def check_health(home: Home) -> Health:
             health.camera |= {"state": "stopped", "problem": camera_problem(settings.camera)}
         if settings.mqtt.host:
             health.mqtt["state"] = "stopped"
+        if settings.webhook.url:
+            health.webhook["state"] = "stopped"
     health.note(health.camera["problem"])
     health.note(health.mqtt["problem"])
+    health.note(health.webhook["problem"])
     health.note(blas_problem())
     with health.noting():
         _count(home, inbox, service.get("recorded_count", 0), health)
@@ -107,6 +112,10 @@ def blas_problem() -> str | None:
 
 def camera_problem(camera: CameraSettings) -> str | None:
     """What can be told without opening the camera. A running service knows more."""
+    if problem := choice_problem(camera):
+        return problem
+    if camera.url or camera.device:
+        return None
     if camera.replay:
         return None if camera.replay.is_dir() else f"there is no folder {camera.replay}: fix camera.replay"
     if not find_spec("picamera2"):
@@ -142,6 +151,7 @@ def _ask_service(home: Home, health: Health) -> dict[str, Any]:
     health.running = True
     for name in ("pid", "uptime", "model", "left", "left_count", "camera", "mqtt"):
         setattr(health, name, service[name])
+    health.webhook = service.get("webhook", health.webhook)  # an older service may still be running
     health.troubles += service["troubles"].values()
     if service["stalled_seconds"] > STALLED_SECONDS:
         health.note(f"the inbox has stood still for {service['stalled_seconds']:.0f} s: check its mount, and restart")

@@ -33,11 +33,13 @@ class CameraSettings:
     enabled: bool = False
     form: str | None = None
     number: int = setting(0, least=0)
+    url: str | None = field(default=None, repr=False)
+    device: str | None = None
     replay: Path | None = None
     replay_repeat: int = setting(1, least=1)
     size: tuple[int, int] = setting((1280, 960), least=64, most=8192)
     fps: float = setting(5.0, least=0.1, most=1000)
-    rotate: int = setting(0, choices=(0, 90, 180, 270))
+    rotate: float = setting(0, least=-360, most=360)
     hflip: bool = False
     vflip: bool = False
     controls: dict[str, Any] = field(default_factory=dict)
@@ -63,6 +65,12 @@ class MqttSettings:
 
 
 @dataclass(frozen=True)
+class WebhookSettings:
+    url: str | None = field(default=None, repr=False)
+    timeout_seconds: float = setting(10.0, least=0.01, most=3600)
+
+
+@dataclass(frozen=True)
 class WebSettings:
     host: str = "127.0.0.1"
     port: int = setting(8080, least=0, most=65535)
@@ -74,6 +82,7 @@ class Settings:
     archive: ArchiveSettings = field(default_factory=ArchiveSettings)
     camera: CameraSettings = field(default_factory=CameraSettings)
     mqtt: MqttSettings = field(default_factory=MqttSettings)
+    webhook: WebhookSettings = field(default_factory=WebhookSettings)
     web: WebSettings = field(default_factory=WebSettings)
 
     def inbox_folder(self, home: Home) -> Path:

@@ -41,7 +41,7 @@ def test_a_file_saved_by_notepad_reads_like_any_other(home):
         ("[inbox]\npath = '.'", "inbox.path overlaps"),
         ("[inbox]\npath = 'models'", "inbox.path overlaps"),
         ("[archive]\nmax_days = 0", "archive.max_days must be at least"),
-        ("[camera]\nrotate = 45", "camera.rotate must be one of 0, 90, 180, 270, not 45"),
+        ("[camera]\nrotate = 450", "camera.rotate must be at most 360, not 450"),
         ("[camera]\nsize = [640]", "camera.size must be a list of 2"),
         ("[web]\nport = 70000", "web.port must be at most 65535"),
         ("[inbox]\nkeep = yes", "line 2"),

@@ -12,6 +12,7 @@ from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_names, load_form
 from edge_mnn.store.history import Filter, History, tidy_correction
 from edge_mnn.store.paths import Home
+from edge_mnn.store.trend import HELD_BACK, objection
 
 WHATEVER: Any = object()
 
@@ -42,7 +43,7 @@ def correct(home: Home, id: int, text: str | None, force: bool = False, seen: st
         if seen is not WHATEVER and entry.correction not in (seen, answer):
             raise AlreadyAnsweredError(entry)
         if answer and not force:
-            _require_rules(home, entry, answer)
+            _require_rules(history, entry, answer)
         correction = history.change(entry, "correction", correction=answer)
     wake_service(home)
     return correction
@@ -103,12 +104,12 @@ def _rename_latest(history: History, form: str, new_key: Callable[[str], tuple[s
         )
 
 
-def _require_rules(home: Home, entry: Entry, answer: str) -> None:
+def _require_rules(history: History, entry: Entry, answer: str) -> None:
     """By the form as it is today. A total is not held to its parts: the paper's own sum may be the mistake."""
-    if entry.form not in form_names(home):
+    if entry.form not in form_names(history.home):
         return
     try:
-        field = load_form(home, entry.form).field(entry.field)
+        field = load_form(history.home, entry.form).field(entry.field)
     except EdgeMnnError as error:
         raise BrokenRuleError(f"the rules of {entry.field} cannot be checked, as {error}") from error
     if field is None:
@@ -116,5 +117,5 @@ def _require_rules(home: Home, entry: Entry, answer: str) -> None:
     rule = broken_rule(answer, field)
     if not rule and field.digits_only and not field.point and set(answer) & set(".-"):
         rule = "only digits are expected"
-    if rule:
-        raise BrokenRuleError(f"{answer[:40]!r} breaks a rule of {entry.field}: {rule}")
+    if rule := rule or objection(history, entry.form, field, answer, entry):
+        raise BrokenRuleError(f"{answer[:40]!r} breaks a rule of {entry.field}: {rule.removeprefix(HELD_BACK)}")

@@ -18,8 +18,8 @@ from edge_mnn.store.database import Database
 from edge_mnn.store.entries import Arrival, Entry, by_sheet, entries_of
 from edge_mnn.store.paths import path_as_text
 from edge_mnn.store.query import ALL, LAST_ID, Filter, conditions, id_ranges
-from edge_mnn.store.schema import IN_FORCE
 from edge_mnn.store.search import indexed_line
+from edge_mnn.store.trend import with_trend
 
 __all__ = ["ALL", "LAST_ID", "Filter", "History", "tidy_correction"]
 
@@ -56,7 +56,7 @@ class History(Database):
                     [arrival.claim, arrival.origin, picture, arrival.size, seconds, age_clock],
                 )
                 for entry in entries_of(arrival.readings, arrival.form, stamp, number):
-                    self.append(entry, seconds)
+                    self.append(with_trend(self, entry, arrival.form), seconds)
 
     def append(self, entry: Entry, seconds: float) -> int:
         """Add a row within a transaction, and return its id."""
@@ -143,14 +143,6 @@ class History(Database):
         """The page on which each sheet of a file starts, discarded or not."""
         sql = "SELECT min(page) FROM events WHERE arrival = ? AND corrects IS NULL AND replaced = 0 GROUP BY sheet"
         return sorted(page for (page,) in self.run(sql, [arrival]))
-
-    def last_readings(self, form: str, field: str, limit: int, before_arrival: int = LAST_ID) -> list[Entry]:
-        """A field's readings in force from the last arrivals, newest first."""
-        return self.fetch(
-            f"events e INDEXED BY events_field WHERE form = ? AND field = ? AND arrival < ? AND corrects IS NULL "
-            f"AND {IN_FORCE} ORDER BY arrival DESC, id DESC LIMIT ?",
-            [form, field, before_arrival, limit],
-        )
 
     def last_id(self) -> int:
         return self.value("SELECT max(id) FROM events") or 0

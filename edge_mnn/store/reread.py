@@ -13,6 +13,7 @@ from edge_mnn.store.entries import Entry, by_sheet, entries_of
 from edge_mnn.store.forms import load_form
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.spool import spooled
+from edge_mnn.store.trend import with_trend
 
 Read = Callable[[Path, Form], Iterable[Reading]]
 
@@ -78,7 +79,7 @@ def _replace(history: History, last: Entry, form: Form, readings: Iterable[Readi
     earlier = _EarlierReadings(history, arrival, before)
     for entries in by_sheet(entries_of(readings, form, last.time, arrival)):
         for entry, old, discarded in earlier.match(entries):
-            new = entry._replace(event="reread", discarded=discarded)
+            new = with_trend(history, entry, form)._replace(event="reread", discarded=discarded)
             if old:
                 new = new._replace(replaces=old.id, correction=old.correction)
                 history.update(old, replaced=True)

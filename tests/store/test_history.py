@@ -184,14 +184,6 @@ def test_a_search_takes_a_comma_for_a_point(history):
     assert (ids(history, search="69,9"), ids(history, search="69.9")) == ([1, 2], [1])
 
 
-def test_a_fields_last_readings_come_newest_first(history):
-    for text in "1234":
-        add(history, text, form="meter", field="energy")
-        add(history, "0", form="meter", field="other")
-    assert [entry.text for entry in history.last_readings("meter", "energy", 3)] == ["4", "3", "2"]
-    assert [entry.text for entry in history.last_readings("meter", "energy", 9, before_arrival=5)] == ["2", "1"]
-
-
 @pytest.mark.parametrize("command", [["log"], ["correct", 1, "2"], ["discard", 1], ["reread", 1]])
 def test_a_mistyped_home_is_refused_and_not_made(run, tmp_path, command):
     result = run(*command, "--home", tmp_path / "typo")

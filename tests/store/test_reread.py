@@ -80,7 +80,6 @@ def test_an_old_file_keeps_its_day_and_does_not_become_the_current_value(history
     add_pile(history, form, "3 4")
     again(history, form, "5 6")
     assert [entry.text for entry in history.current()] == ["3", "4"]
-    assert [entry.text for entry in history.last_readings("exam", "a", 9)] == ["3", "5"]
     day_after = then + timedelta(days=1)
     assert [entry.text for entry in history.readings(Filter(until=day_after))] == ["5", "6"]
     assert [entry.text for entry in history.newest(Filter(until=day_after, all=True))] == ["6", "5", "2", "1"]
@@ -127,3 +126,15 @@ def test_a_fault_after_good_pages_is_a_sheet_of_its_own(history):
     good = Reading("a.pdf", text="1", status=Status.OK)
     entries = history.add(Arrival([good, Reading("a.pdf", 2, reason="cut off")], form=Form()))
     assert [entry.sheet for entry in entries] == [1, 2]
+
+
+def test_a_meter_is_held_to_the_values_before_it_when_recorded_read_again_and_corrected(home, history, run):
+    form = write_form(home, "[fields.energy]\nincreasing = true")
+    for text in ("100", "90", "120"):
+        add_pile(history, form, text)
+    assert values(history) == ["100", None, "120"]
+    again(history, form, "80", arrival=2)
+    assert values(history) == ["100", "120", None]
+    assert "below the last value, 100" in run("correct", 2, "95").stderr
+    again(history, form, "110", arrival=2)
+    assert values(history) == ["100", "120", "110"]

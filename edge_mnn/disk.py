@@ -1,8 +1,9 @@
 """Stored files: checks before use, and writing so that a power cut leaves the old one or the new, never half."""
 
 import os
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -43,10 +44,15 @@ def write_whole(path: Path, content: bytes) -> None:
 
 @contextmanager
 def writing_whole(path: Path) -> Iterator[BinaryIO]:
-    """Write a file under a hidden name, sync it, and only then give it its own."""
+    """Write a file under a hidden name, sync it, and only then give it its own, with any old mode and group."""
     partial = path.with_name(f".{os.urandom(6).hex()}.part")
     try:
         with partial.open("x+b") as file:
+            with suppress(OSError):  # there is no old file, or its group is not ours to give
+                old = path.stat()
+                partial.chmod(stat.S_IMODE(old.st_mode) | stat.S_IWUSR)
+                if os.name != "nt":
+                    os.chown(partial, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
             yield file
             file.flush()
             os.fsync(file.fileno())

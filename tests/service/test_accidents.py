@@ -26,6 +26,7 @@ from edge_mnn.store.models import choice_file, new_model_path, use_model
 from edge_mnn.store.settings import InboxSettings
 from tests.service.test_inbox import QUICK, read_so_far, reader_of
 from tests.service.test_service import hear, systemd, unit_environment  # noqa: F401
+from tests.support.broker import MOSQUITTO, Broker
 from tests.support.service import picture, wait_for
 
 
@@ -217,11 +218,13 @@ def test_files_wait_while_the_model_in_use_is_lost(home, service, run, lost):
     assert "files wait" in problem(service, "choice of model")
     status = run("status")
     assert (status.exit_code, status.stdout.count("is gone"), waiting.exists(), service.rows()) == (1, 1, True, [])
+    for digit in "34":  # a scanner with one name goes on meanwhile
+        write_scan(home, home.inbox / "scan.png", picture(digit))
     if lost == "the model":
         network.save(path)
     else:
         assert run("models", "use", "default").exit_code == 0
-    assert (service.rows(1)[0].model == network.name) == (lost == "the model")
+    assert [row.model == network.name for row in service.rows(3)] == [lost == "the model"] * 3
     assert service.status()["troubles"] == {}
 
 
@@ -244,6 +247,18 @@ def test_no_file_is_taken_without_the_history_and_its_rows_survive(home, service
     wait_for(lambda: not waiting.exists())
     expected = ["2", "3"] if accident == "moved" else ["3"]
     assert [row.text for row in service.rows(len(expected))] == expected
+
+
+@pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
+def test_a_lost_model_and_a_lost_history_are_published(home, service, tmp_path):
+    home.models.mkdir()
+    choice_file(home).write_text('{"format": 1, "used": ["mine"]}')
+    with closing(Broker(tmp_path)) as broker:
+        heard = broker.start().collect()
+        service.start(f"[mqtt]\nhost = '127.0.0.1'\nport = {broker.port}\n")
+        wait_for(lambda: "mine.npz, is gone" in str(heard.on("/problem")))
+        home.history.rename(tmp_path / "moved.sqlite")
+        wait_for(lambda: "history.sqlite was moved" in str(heard.on("/problem")))
 
 
 def test_a_picture_passes_a_long_document_between_two_of_its_pages(home, service, tmp_path):

@@ -86,6 +86,9 @@ class Folder:
             self._end_listing()
         return [*listed, *news], {path for path, renamed in news.items() if renamed}
 
+    def list_again(self) -> None:
+        self._next_listing = 0
+
     def spent(self, seconds: float) -> None:
         """Count processor time that went to listed files which needed nothing done."""
         self._cost += seconds

@@ -35,6 +35,7 @@ class Stage(Enum):
 class Ready:
     stamp: Stamp
     stage: Stage
+    fresh: bool  # its writer may be about to use its name again
     paged: bool
     sure: bool  # it seems complete, or has had its time; otherwise only decoding it can tell
     patient_since: float | None  # when it last changed; None once it has been quiet for long enough to be failed
@@ -169,7 +170,9 @@ class Gate:
             stage = Stage.LINGERING
             self._wait(path, waiting, now + LINGER_SECONDS - max(age, quiet))
         patient = quiet < settings.cut_off_seconds
-        return Ready(waiting.stamp, stage, probe.paged, probe.final or not patient, waiting.since if patient else None)
+        return Ready(
+            waiting.stamp, stage, fresh, probe.paged, probe.final or not patient, waiting.since if patient else None
+        )
 
     def _wait(self, path: Path, waiting: Waiting, until: float) -> None:
         self._waiting[path] = waiting

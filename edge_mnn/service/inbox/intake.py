@@ -30,6 +30,7 @@ class Intake:
         self, history: History, settings: Settings, gate: Gate, problems: Problems, beat: Callable[..., None]
     ) -> None:
         self.settings = settings
+        self.paused = False  # files get no jobs, but are still kept from being written over
         self.open_jobs: dict[str, Job] = {}  # by claim
         self.idle_seconds = 0.0  # processor time spent on paths that gave no job
         self.forms = FormFolders(history, problems)
@@ -90,7 +91,10 @@ class Intake:
             if not version.replaced and not self.settings.inbox.keep and self._history.has_claim(version.claim):
                 with suppress(OSError, SourceError):
                     stamp = Stamp.of(version.path.lstat())
-                    self._begin(version.path, Ready(stamp, Stage.SETTLED, False, False, None))
+                    self._begin(
+                        version.path,
+                        Ready(stamp, Stage.SETTLED, fresh=False, paged=False, sure=False, patient_since=None),
+                    )
         self._drop_removed()
 
     def give_back(self, job: Job) -> Path:
@@ -119,8 +123,9 @@ class Intake:
         found = CLAIM.fullmatch(path.name)
         dropped = path.with_name(found[2]) if found else path
         source = path_as_text("/".join(dropped.parts[len(self._inbox) :]))
-        version = self._hold(path, source, ready) if ready.stage != Stage.SETTLED else None
-        form = self.forms.form_of(source)
+        form = None if self.paused else self.forms.form_of(source)
+        stays = form is None or ready.stage != Stage.SETTLED
+        version = self._hold(path, source, ready) if stays and ready.fresh else None
         if form is None or ready.stage == Stage.GROWING:
             return None
         job = Job(dropped, source, ready.stamp, form, ready.paged, ready.sure, ready.patient_since)
@@ -208,7 +213,7 @@ class Intake:
             known = True  # someone has deleted the copy
         if known:
             self.versions.drop(version)
-        elif form := self.forms.form_of(version.source):
+        elif not self.paused and (form := self.forms.form_of(version.source)):
             job = Job(version.path, version.source, version.stamp, form, kind_by_name(version.path) in PAGED)
             return self._from_copy(job, version)
         return None

@@ -146,12 +146,15 @@ class InboxWorker:
 
     def _has_capacity(self) -> bool:
         """In a backlog, files are taken in batches, which keeps the reader busy at the least cost."""
-        held = self.suspended or self._reader.broken or time.monotonic() < max(self._held_until, self._full_until)
+        held = self.suspended or time.monotonic() < max(self._held_until, self._full_until)
         room = len(self._intake.open_jobs) < MAX_OPEN and len(self._finished) < 2 * MAX_JOBS
         return room and not held and self._reader.pictures <= MAX_JOBS // 2
 
     def _take_in(self) -> None:
         self._history.require_in_place()
+        if self._intake.paused and not self._reader.broken:
+            self._folder.list_again()
+        self._intake.paused = self._reader.broken
         if not self._intake.measure_room():
             self._folder.prepare()
             self._full_until = time.monotonic() + BEAT_SECONDS
@@ -197,6 +200,7 @@ class InboxWorker:
     def _wait(self) -> None:
         due = self._commit_due() if self._finished else math.inf
         if self._has_capacity():
+            due = 0 if self._intake.paused and not self._reader.broken else due
             due = min(due, self._gate.due, math.inf if self._gate.full else self._folder.due)
             due = min(due, self._intake.versions.due if self._folder.usable else math.inf)
         child, busy = self._reader.child, self._reader.pictures >= BUSY_JOBS

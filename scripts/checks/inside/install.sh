@@ -115,10 +115,10 @@ step "an upgrade keeps data and settings; --web opens the page"
 port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 printf '\n[web]\nport = %s  # mine\n' "$port" | as pi tee -a "$home/config.toml" >/dev/null
 rows >/tmp/rows
-sed -i 's/^__version__ = .*/__version__ = "99.0"/' /src/edge_mnn/__init__.py
+# Building takes long, and upgrade.sh has seen a new version replace an old one.
+[ -d /released ] || sed -i 's/^__version__ = .*/__version__ = "99.0"/' /src/edge_mnn/__init__.py
 install --web | tee /tmp/said | sed 's/\?.*//'
-[[ $(as pi edge-mnn --version) == *99.0 ]]
-[ ! -e "$old" ]
+[ -d /released ] || [[ $(as pi edge-mnn --version) == *99.0 && ! -e $old ]]
 rows | cmp - /tmp/rows
 grep -q '# mine' "$home/config.toml"
 grep -q 'open to your LAN' /tmp/said

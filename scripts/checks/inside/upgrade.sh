@@ -3,7 +3,7 @@
 
 step "the last release runs, and has a form, a correction, a model of its own, and a file that waits"
 SUDO_USER=pi /released/scripts/install >/dev/null
-draw 58 /tmp/58.png
+PYTHONPATH=/src draw 58 /tmp/58.png
 printf '[fields.student]\nlength = 2\n' | as pi tee "$home/forms/exam.toml" >/dev/null
 printf '\n[archive]\nmax_days = 90  # mine\n' | as pi tee -a "$home/config.toml" >/dev/null
 as pi mkdir -p "$home/inbox/exam"
@@ -29,7 +29,9 @@ cp /tmp/good.service /src/systemd/edge-mnn.service
 
 step "after the upgrade, all of it is there"
 as pi touch "$home/inbox/exam/waiting.png"
+old=$(readlink /opt/edge-mnn/current)
 install >/dev/null
+[ ! -e "$old" ]
 kept | cmp - /tmp/old-files
 as pi edge-mnn log --json | python3 -c 'import json, sys
 old, new = ([json.loads(line) for line in lines] for lines in (open("/tmp/old-rows"), sys.stdin))

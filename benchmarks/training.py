@@ -22,7 +22,7 @@ from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.training import epochs, fit
 
-RECIPE = epochs.ConvRecipe(epochs=1, rate=0.01)  # the shortest that reaches 99%
+RECIPE = epochs.ConvRecipe(epochs=1)  # `edge-mnn train --epochs 1`, the shortest that reaches 99%
 
 
 def with_edge_mnn(train: Digits, test: Digits) -> tuple[float, float]:
@@ -53,7 +53,8 @@ def with_pytorch(train: Digits, test: Digits) -> tuple[float, float]:
     steps = RECIPE.epochs * RECIPE.epoch_size(train) // epochs.BATCH
 
     start = time.process_time()
-    for step, (inputs, labels) in enumerate(epochs.conv_batches(train, steps, np.random.default_rng(0)), 1):
+    batches = epochs.conv_batches(epochs.Samples(train), steps, np.random.default_rng(0))
+    for step, (inputs, labels) in enumerate(batches, 1):
         progress = step / (steps + 1)
         rate = RECIPE.rate * min(progress / fit.WARM_UP, (1 - progress) / (1 - fit.WARM_UP))
         adam.param_groups[0]["lr"] = rate

@@ -19,7 +19,7 @@ from edge_mnn.text import fault_text, printable
 
 COMMANDS = [
     *("read", "serve", "log", "status", "capture"),
-    *("train", "import", "evaluate", "correct", "reread", "discard", "split", "learn", "models", "web"),
+    *("train", "import", "evaluate", "correct", "reread", "discard", "split", "learn", "models", "backquery", "web"),
 ]
 
 

@@ -36,7 +36,7 @@ MISTAKES_SHOWN, CONFUSIONS_SHOWN = 20, 8
 def command(data: tuple[Path, ...], each: bool, plot: Path | None, as_json: bool, model: Path, form: Form) -> None:
     """Measure how well a model reads labelled data.
 
-    DATA is a folder of LABEL/PICTURE, a folder of MNIST's IDX files, or an MNIST CSV.
+    DATA is a folder of LABEL/PICTURE or of names like my_own_3.png, a folder of MNIST's IDX files, or an MNIST CSV.
 
     Example: edge-mnn evaluate my-photos --plot mistakes.png
     """

@@ -32,9 +32,15 @@ POOR = 0.5
     "--learning-rate",
     "rate",
     type=click.FloatRange(0, 100, min_open=True),
-    help="Default: 0.006 at its peak for conv, 0.1 for book.",
+    help="Default: 0.012 at its peak for conv, 0.1 for book.",
 )
 @click.option("--init", type=click.Choice(["fan-in", "fan-out"]), help="The book network's start. Default: fan-in.")
+@click.option(
+    "--rotate",
+    metavar="DEGREES",
+    type=click.FloatRange(0, 45),
+    help="Also learn each digit turned this far both ways. The book takes 10.",
+)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="The same seed gives the same weights.")
 @click.option("--plot", type=PLOT_FILE, help="Draw the curves into this picture.")
 @destination_options
@@ -51,7 +57,7 @@ def command(
 ) -> None:
     """Train a new model on DATA, or on MNIST.
 
-    DATA is a folder of <label>/<picture>, a folder of MNIST's IDX files, or an MNIST CSV.
+    DATA is a folder of <label>/<picture> or of names like my_own_3.png, a folder of MNIST's IDX files, or an MNIST CSV.
     With no DATA, MNIST is downloaded once. Ctrl-C keeps the last finished epoch.
 
     Example: edge-mnn train mnist_train.csv --test mnist_test.csv --hidden 200 --use

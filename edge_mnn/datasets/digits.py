@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_mnn.datasets.distort import distort
+from edge_mnn.datasets.distort import distort, turn
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network, scale_pixels
 from edge_mnn.records import EdgeMnnError
 
@@ -55,6 +55,10 @@ class Digits:
     def distorted_inputs(self, rng: np.random.Generator, strength: float = 1.0) -> Floats:
         """(N, 784) in float32, each digit warped at random."""
         return scale_pixels(distort(self.pixels, rng, strength))
+
+    def turned(self, degrees: Floats) -> Self:
+        """Each digit turned anticlockwise by its own angle (N,)."""
+        return type(self)(np.rint(turn(self.pixels, degrees)).astype(np.uint8), self.labels)
 
     def chunks(self, size: int = CHUNK) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))

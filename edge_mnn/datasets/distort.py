@@ -15,21 +15,29 @@ SHIFT = 0.9  # pixels,
 BEND = 0.9  # and pixels at each knot of a smooth field
 KNOTS = 5  # along each side
 PADDED = SIDE + 3  # a ring of paper, and one more row and column for the far neighbours of a point on that ring
+CENTRE = (SIDE - 1) / 2 + 1  # in a padded image
 
 
 def distort(images: NDArray[Any], rng: np.random.Generator, strength: float = 1.0) -> Floats:
     """Warp each of the images, (N, 28, 28) or (N, 784), in its own way. Paper must be 0. Gives float32."""
     count = len(images)
-    turn, shear, wide, tall, right, down = strength * rng.standard_normal((6, count), np.float32)
-    cos, sin = np.cos(TURN * turn), np.sin(TURN * turn)
+    angle, shear, wide, tall, right, down = strength * rng.standard_normal((6, count), np.float32)
+    cos, sin = np.cos(TURN * angle), np.sin(TURN * angle)
     wide, tall = np.exp(STRETCH * wide), np.exp(STRETCH * tall)
-    centre = (SIDE - 1) / 2 + 1
     # Where each pixel comes from is a weighted sum of the same few fields, so one product gives them all.
     weights = strength * BEND * rng.standard_normal((2, count, 3 + KNOTS * KNOTS), np.float32)
-    weights[0, :, :3] = np.stack([wide * cos, SHEAR * shear - wide * sin, centre + SHIFT * right], axis=1)
-    weights[1, :, :3] = np.stack([tall * sin, tall * cos, centre + SHIFT * down], axis=1)
+    weights[0, :, :3] = np.stack([wide * cos, SHEAR * shear - wide * sin, CENTRE + SHIFT * right], axis=1)
+    weights[1, :, :3] = np.stack([tall * sin, tall * cos, CENTRE + SHIFT * down], axis=1)
     places = (weights.reshape(2 * count, -1) @ _fields()).reshape(2, count, -1)
     return _sample(images, places).reshape(images.shape)
+
+
+def turn(images: NDArray[Any], degrees: Floats) -> Floats:
+    """Turn each of the images anticlockwise about its centre, by its own angle (N,)."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    centre = np.full(len(images), CENTRE)
+    weights = np.array([[cos, -sin, centre], [sin, cos, centre]], np.float32).swapaxes(1, 2)
+    return _sample(images, weights @ _fields()[:3]).reshape(images.shape)
 
 
 @cache

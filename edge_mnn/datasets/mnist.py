@@ -38,10 +38,10 @@ def read_mnist(path: Path, part: Part = "train") -> Digits:
     return _read_idx_pair(chosen, name[1], files) if name else read_csv(chosen)
 
 
-def has_both_parts(path: Path) -> bool:
-    """Whether `read_mnist` gives other digits for testing than for training."""
+def parts_in(path: Path) -> set[str]:
+    """Which of the two parts a folder or a .zip has files of, by their names."""
     names = [file.name.lower() for file in _files(path)] if path.is_dir() or zipfile.is_zipfile(path) else []
-    return all(any(pattern.search(name) for name in names) for pattern in PART_NAMES.values())
+    return {part for part, pattern in PART_NAMES.items() if any(map(pattern.search, names))}
 
 
 def _idx_name(file: File) -> re.Match[str] | None:
@@ -69,7 +69,9 @@ def _choose(place: Path, files: list[File], part: Part) -> File:
     images = [file for file in files if (name := _idx_name(file)) and name[2] == "images"]
     by_name = {re.sub(r"\.gz$|[-._]", "", file.name.lower()): file for file in images or files}
     if not by_name:
-        raise EdgeMnnError(f"{place} holds no digits: give <label>/<picture> folders, MNIST's IDX files or a CSV")
+        raise EdgeMnnError(
+            f"{place} holds no digits: give <label>/<picture> folders, names like own_3.png, IDX files or a CSV"
+        )
     other = PART_NAMES["test" if part == "train" else "train"]
     fitting = [file for name, file in by_name.items() if PART_NAMES[part].search(name)]
     fitting = fitting or [file for name, file in by_name.items() if not other.search(name)]

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from edge_mnn.nn.network import Arrays, Floats, Network
 
@@ -67,6 +67,18 @@ class NeuralNetwork(Network):
     def query(self, inputs: ArrayLike) -> Floats:
         """Turn inputs (inodes,) or (N, inodes) into outputs (onodes, N)."""
         return expit(self.who @ expit(self.wih @ _rows(inputs, self.inodes, "inputs").T))
+
+    def backquery(self, targets: ArrayLike) -> Floats:
+        """Run the network backwards: targets (onodes,) or (N, onodes) to the inputs (inodes, N) that they stand for."""
+        signal = _rows(targets, self.onodes, "targets").T
+        if not ((signal >= 0) & (signal <= 1)).all():
+            raise ValueError("targets must lie between 0 and 1, as the outputs do")
+        signal = np.select([signal == 0, signal == 1], [0.01, 0.99], signal)  # a sigmoid never reaches either
+        for weights in self.who, self.wih:
+            sums = weights.T @ logit(signal)
+            span = np.ptp(sums, axis=0)
+            signal = 0.01 + 0.98 * (sums - sums.min(axis=0)) / np.where(span > 0, span, 1)
+        return signal
 
     def train(self, inputs: ArrayLike, targets: ArrayLike) -> Floats:
         """Take one step on each of the rows (N, inodes) and (N, onodes), in order; one sample may be given flat.

@@ -1,7 +1,8 @@
 """A page as the rest of the package sees it: upright, grey, and decoded only as finely as is asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,10 +47,11 @@ class Page:
         asked = (region[0], region[1], region[2], region[3]), long_side
         if asked not in self._last:
             self._last.clear()
-            self._last[asked] = self._grey(*asked)
+            self._last[asked] = self.pixels(*asked, to_grey)
         return self._last[asked]
 
-    def _grey(self, region: Box, long_side: int) -> NDArray[np.uint8]:
+    def pixels(self, region: Box, long_side: int, convert: Callable[[Image.Image], NDArray[Any]]) -> NDArray[Any]:
+        """As `grey`, with another way from the part in mode L or RGB to its pixels (height, width)."""
         left, top, right, bottom = (min(max(float(edge), 0.0), 1.0) for edge in region)
         for _ in range(self.turns % 4):
             left, top, right, bottom = top, 1 - right, bottom, 1 - left
@@ -58,7 +60,7 @@ class Page:
         width, height = (right - left) * self.stored.size[0], (bottom - top) * self.stored.size[1]
         scale = long_side / max(width, height, long_side)
         size = max(1, round(width * scale)), max(1, round(height * scale))
-        pixels = to_grey(self.stored.part((left, top, right, bottom), size))
+        pixels = convert(self.stored.part((left, top, right, bottom), size))
         if self.mirrored:
             pixels = pixels[:, ::-1]
         return np.ascontiguousarray(np.rot90(pixels, -self.turns)) if self.turns or self.mirrored else pixels

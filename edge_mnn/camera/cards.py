@@ -3,18 +3,12 @@
 Both are notes in the history. A card's note is committed with its rows, so no power cut can part them.
 """
 
-import io
 import json
-from base64 import b64decode, b64encode
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-from PIL import Image
 
 from edge_mnn.camera.likeness import Comparison, Writing
 from edge_mnn.camera.motion import View, differ, has_changed
-from edge_mnn.camera.scene import Scene, jpeg_of
+from edge_mnn.camera.scene import Scene, decode_view, encode_view
 from edge_mnn.store.history import History
 
 CARDS_NOTE, TABLE_NOTE = "camera_cards_1", "camera_table_1"  # the number is the format
@@ -32,9 +26,10 @@ class Cards:
     def __init__(self, history: History) -> None:
         self.history = history
         table = history.recall(TABLE_NOTE)
-        self.table = _decode(table) if table else None
+        self.table = decode_view(table) if table else None
+        noted = json.loads(history.recall(CARDS_NOTE) or "[]")
         # The newest record is last. Older ones stay only behind `unsure` records, which may have been a hand.
-        self.recorded = [_card_from(values) for values in json.loads(history.recall(CARDS_NOTE) or "[]")]
+        self.recorded = [Card(Scene.from_dict(card["sight"]), card["arrival"]) for card in noted]
         self.between: View | None = None  # a scene with no number, which was either the table or a cover
         self.table_view: View | None = None  # finer than `table`, so that even faint pencil shows against it
         self.glimpses = 0
@@ -99,12 +94,13 @@ class Cards:
             self._set([])
 
     def _set(self, cards: list[Card]) -> None:
-        self.history.remember(CARDS_NOTE, json.dumps([_card_as_dict(card) for card in cards]))
+        noted = [{"arrival": card.arrival, "sight": card.scene.as_dict()} for card in cards]  # as in released homes
+        self.history.remember(CARDS_NOTE, json.dumps(noted))
         self.recorded, self.between, self.glimpses = cards, None, 0
 
     def _learn_table(self, thumbnail: View) -> None:
         if self.table is None or differ(self.table, thumbnail):  # another light alone is not worth a write
-            self.history.remember(TABLE_NOTE, _encode(thumbnail))
+            self.history.remember(TABLE_NOTE, encode_view(thumbnail))
         self.table = thumbnail
 
 
@@ -114,7 +110,8 @@ def _in_place(card: Scene, now: Scene) -> bool:
     comparison = Comparison(card.view, now.view, card.boxes)
     if now.boxes and not now.sure and comparison.hidden(now.boxes):
         return True
-    surely_another = card.sure and now.sure and any(now.texts) and card.texts != now.texts
+    reads_otherwise = any(now.texts) and card.texts != now.texts
+    surely_another = reads_otherwise and ((card.sure and now.sure) or comparison.has_other_strokes(now.boxes))
     return comparison.partly_covered() or (comparison.in_place() and not surely_another)
 
 
@@ -123,21 +120,3 @@ def _moved(card: Scene, now: Scene) -> bool:
         return False
     # Another shape means another size or region in the settings. Then only the text can tell.
     return card.view.shape != now.view.shape or Comparison(card.view, now.view, card.boxes).nudged(now.boxes)
-
-
-def _card_as_dict(card: Card) -> dict[str, Any]:
-    pictures = {"view": _encode(card.scene.view), "thumbnail": _encode(card.scene.thumbnail)}
-    return {"arrival": card.arrival, "sight": vars(card.scene) | pictures}  # the key is stored in histories
-
-
-def _card_from(values: dict[str, Any]) -> Card:
-    pictures = {name: _decode(values["sight"][name]) for name in ("view", "thumbnail")}
-    return Card(Scene(**values["sight"] | pictures), values["arrival"])
-
-
-def _encode(view: View) -> str:
-    return b64encode(jpeg_of(view)).decode()
-
-
-def _decode(text: str) -> View:
-    return np.asarray(Image.open(io.BytesIO(b64decode(text)), formats=["JPEG"]), np.float32)

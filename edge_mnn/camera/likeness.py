@@ -23,7 +23,8 @@ class Writing:
     """A view (height, width), and the boxes of the characters that were read in it."""
 
     def __init__(self, view: View, boxes: Sequence[Box]) -> None:
-        self.whole = _slices(around(boxes), view.shape)
+        self.box = around(boxes)
+        self.whole = _slices(self.box, view.shape)
         characters = [_slices(box, view.shape) for box in boxes]
         self.height = max(rows.stop - rows.start for rows, _ in characters)
         # A point or a minus sign is too small to correlate.
@@ -66,6 +67,18 @@ class Comparison(Writing):
         light = (self.new_paper - self.paper)[self.whole][strokes]
         paper = np.abs(light - np.median(light[kept])) < OTHER_SURFACE
         return bool(0.2 < paper.mean() < 0.97 and kept[paper].mean() > 0.93)
+
+    def has_other_strokes(self, new_boxes: Sequence[Box]) -> bool:
+        """A stroke has come or gone on the same paper: a display's segment, or a digit written after a pause."""
+        rows, columns = _slices(around([self.box, *new_boxes]), self.ink.shape)
+        old, new = self.ink[rows, columns], self.new_ink[rows, columns]
+        stroke, reach = np.percentile(self.ink[self.whole], 99), max(3, self.height // 12) | 1
+        gone, come = (
+            (one > stroke / 2) & (maximum_filter(other, reach) < one / 3) for one, other in [(old, new), (new, old)]
+        )
+        light = (self.new_paper - self.paper)[rows, columns]
+        is_same_paper = np.abs(light - np.median(light)).max() < OTHER_SURFACE
+        return bool(is_same_paper and (gone | come).sum() >= self.height**2 / 150)
 
     def nudged(self, new_boxes: Sequence[Box]) -> bool:
         """The ink in the new boxes is the old ink, shifted and turned. The same number written again is not."""

@@ -49,7 +49,7 @@ def objection(history: "History", form: str | None, field: Field, text: str, ent
     age_now = history.age_clock()
     times = history.run("SELECT seconds, age_clock FROM arrivals WHERE id = ?", [entry.arrival]) if entry else None
     new = Sample(Decimal(text), *times[0] if times else (time.time(), age_now))
-    rule = _Rule(field, booted=age_now - time.monotonic())
+    rule = _Rule(field, booted=age_now - time.monotonic() + 1)
     place = form, field.name, *((entry.arrival, entry.page) if entry else (LAST_ID, 0))
     last = _samples(history, place, 1)
     if not last or (last[0].accepted and not rule.broken(last[0], new)):  # the usual case costs one row
@@ -80,7 +80,7 @@ def _outweighs(agreeing: list[Sample], contradicted: list[Sample]) -> bool:
 @dataclass(frozen=True)
 class _Rule:
     field: Field
-    booted: float  # on the history's clock
+    booted: float  # on the history's clock, a moment after this boot
 
     def broken(self, old: Sample, new: Sample) -> str | None:
         if self.field.increasing and new.value < old.value:

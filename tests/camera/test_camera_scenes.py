@@ -8,41 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edge_mnn import read as read_file
 from edge_mnn.camera.scene import agreed
-from edge_mnn.camera.sources import Frame
-from edge_mnn.camera.watcher import Watcher
-from edge_mnn.records import Reading, Status
-from edge_mnn.store.history import History
-from edge_mnn.store.settings import ArchiveSettings, CameraSettings, Settings
+from edge_mnn.imaging.pages import page_of
+from edge_mnn.records import EdgeMnnError, Reading, Status
+from edge_mnn.store.forms import load_form, save_region
+from edge_mnn.store.settings import ArchiveSettings
 from tests.support.film import Studio, card_texts, shift
 
 SMALL = (400, 300)
-
-
-class Bench:
-    """A watcher that is shown frames at five a second."""
-
-    def __init__(self, history):
-        self.history, self.count = history, 0
-        self.restart()
-
-    def restart(self, **keys):
-        self.watcher = Watcher(self.history, Settings(camera=CameraSettings(**keys)))
-
-    def play(self, *actions):
-        """Return the texts that these actions add."""
-        entries = []
-        for pixels in chain(*actions):
-            self.count += 1
-            self.watcher.see(Frame(pixels, self.count / 5))
-            entries += self.watcher.record_if_due()
-        return [entry.text for entry in entries]
-
-
-@pytest.fixture
-def bench(home):
-    with History(home) as history:
-        yield Bench(history)
 
 
 @pytest.fixture
@@ -182,6 +156,69 @@ def test_what_moves_outside_the_form_does_not_matter(bench, studio, home):
     bench.watcher.reload()
     assert bench.play(studio.frame(hand=(step % 9 / 9, 0.8)) for step in range(40)) == ["58"]
     assert (bench.history.get(1).form, bench.history.get(1).field) == ("card", "lot")
+
+
+def test_a_region_that_is_saved_is_watched_at_once(bench, studio, home):
+    save_region(home, "card", "lot", (0, 0, 0.1, 0.1))
+    bench.restart(form="card")
+    assert bench.play(studio.still()) == []
+    save_region(home, "card", "lot", (0.25, 0.3, 0.75, 0.7))
+    studio.card = studio.write("58")
+    assert bench.play(studio.still()) == ["58"]
+
+
+@pytest.mark.parametrize("flips", [{}, {"hflip": True}, {"hflip": True, "vflip": True}])
+def test_the_camera_and_the_form_turn_by_any_angle(bench, studio, home, flips):
+    home.forms.mkdir()
+    (home.forms / "card.toml").write_text("rotate = -15\n[fields.lot]\nregion = [0.25, 0.35, 0.75, 0.65]")
+    bench.restart(form="card", rotate=215, **flips)
+
+    def as_mounted(frames):
+        for frame in frames:
+            tilted = np.asarray(Image.fromarray(frame).rotate(-15, Image.Resampling.BICUBIC, fillcolor=110))
+            mirrored = tilted[:: -1 if "vflip" in flips else 1, :: -1 if "hflip" in flips else 1]
+            yield np.asarray(Image.fromarray(mirrored).rotate(215, Image.Resampling.BICUBIC, fillcolor=110))
+
+    studio.card = studio.write("58")
+    assert bench.play(as_mounted(chain(studio.still(), studio.lean(0), studio.still()))) == ["58"]
+    newest, region = bench.watcher.newest, (0.3, 0.4, 0.7, 0.6)
+    watched, read = newest.view(region, -15, 999), page_of(newest.upright(), -15).grey(region, 999)
+    assert np.corrcoef(watched.ravel(), read.ravel())[0, 1] > 0.8
+    assert read_file(bench.history.get(1).picture, form=load_form(home, "card"))[0].text == "58"
+
+
+def test_no_frame_is_read_while_the_lens_moves_and_one_that_hunts_is_reported(bench, studio):
+    studio.card = studio.write("58")
+    assert bench.play(studio.still(20, blur=2), focusing=True) == []
+    assert bench.watcher.problem is None and bench.watcher.jpeg()
+    assert bench.play([studio.frame()] * 150, focusing=True) == []
+    with pytest.raises(EdgeMnnError, match="LensPosition"):
+        bench.watcher.capture(again=False)
+    assert bench.play(studio.still()) == ["58"]
+    assert bench.watcher.problem is None
+
+
+def test_cards_are_read_beside_something_that_never_rests(bench, studio):
+    def beside_a_fan(*actions):
+        for step, frame in enumerate(chain(*actions)):
+            frame[:20, step % 2 * 20 :][:, :20] = 250
+            yield frame
+
+    studio.card = studio.write("58")
+    assert bench.play(beside_a_fan(studio.still(80))) == ["58"]
+    assert bench.play(beside_a_fan(studio.take(), studio.put(studio.write("27")), studio.still(20))) == ["27"]
+
+
+def test_a_digit_added_after_a_pause_is_a_new_record_even_if_unsure(bench, studio, home):
+    home.forms.mkdir()
+    (home.forms / "card.toml").write_text("[fields.lot]\nlength = 5")
+    bench.restart(form="card")
+    studio.card = studio.write("35")
+    assert bench.play(studio.still()) == ["35"]
+    studio.card = card = studio.card.copy()
+    card.paste(studio.write("8").crop((100, 0, 150, card.height)), (card.width - 75, 0))
+    studio.staged = None
+    assert bench.play(studio.still()) == ["358"]
 
 
 def test_all_frames_must_agree_for_ok():

@@ -152,23 +152,57 @@ def test_a_missing_camera_is_told_from_a_wrong_group(camera, fault, tmp_path, mo
         sources.open_source(CameraSettings())
 
 
-@pytest.mark.parametrize("layout", ["YUV420", "YUYV", "UYVY", "MJPEG"])
+@pytest.mark.parametrize("layout", ["YUV420", "NV12", "YUYV", "UYVY", "RGB888", "MJPEG"])
 def test_every_layout_gives_the_grey_picture_without_padding(camera, layout):
     camera.plan(layout)
-    np.testing.assert_array_equal(sources.open_source(CameraSettings()).frame().pixels, camera.scene)
+    pixels = sources.open_source(CameraSettings()).frame().pixels
+    np.testing.assert_allclose(pixels.astype(int), camera.scene, atol=2 * (layout == "MJPEG"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "size", "mode"),
+    [
+        ({"size": (640, 480)}, [640, 360], [2304, 1296]),
+        ({"size": (4000, 3000)}, [4000, 2250], [4608, 2592]),
+        ({"size": (640, 480), "controls": {"ScalerCrop": [0, 0, 800, 600]}}, [640, 480], [2304, 1296]),
+    ],
+)
+def test_any_size_sees_the_whole_field(camera, keys, size, mode):
+    sources.open_source(CameraSettings(**keys))
+    (call,) = camera.calls("configure")
+    assert (call["main"]["size"], call["sensor"]["output_size"]) == (size, mode)
 
 
 @pytest.mark.parametrize(
     ("keys", "controls"),
     [
         ({"fps": 10}, {"FrameDurationLimits": [100_000] * 2, "AfMode": 2}),
-        ({"fps": 1, "controls": {"LensPosition": 5}}, {"FrameDurationLimits": [150_000] * 2, "LensPosition": 5}),
+        ({"fps": 0.1}, {"FrameDurationLimits": [200_000] * 2}),
+        ({"controls": {"LensPosition": 5}}, {"LensPosition": 5, "AfMode": None}),
+        ({"controls": {"ExposureTime": 3 * 10**6}}, {"FrameDurationLimits": [3 * 10**6] * 2}),
+        ({"controls": {"ScalerCrops": [[1, 2, 300, 400]]}}, {"ScalerCrops": [[1, 2, 300, 400]]}),
+        ({"controls": {"ScalerCrops": [1, 2, 300, 400]}}, {"ScalerCrops": [[1, 2, 300, 400]]}),
+        ({"controls": {"ScalerCrop": [1, 2, 300, 400]}}, {"ScalerCrops": [[1, 2, 300, 400]]}),
+        ({"controls": {"AfWindows": [1, 2, 3, 4]}}, {"AfWindows": [[1, 2, 3, 4]], "AfMetering": 1}),
     ],
 )
-def test_the_camera_is_given_the_size_and_the_controls(camera, keys, controls):
-    sources.open_source(CameraSettings(size=(800, 600), **keys))
-    (call,) = camera.calls("configure")
-    assert (call["main"]["size"], call["controls"]) == ([800, 600], controls)
+def test_the_camera_starts_with_the_controls_and_gives_its_first_frame_in_time(camera, keys, controls):
+    camera.plan("starts-slowly")
+    sources.open_source(CameraSettings(**keys)).frame()
+    (call,) = camera.calls("start")
+    assert {name: call["controls"].get(name) for name in controls} == controls
+
+
+@pytest.mark.parametrize("value", [[1, 2, 3], [0.1, 0.1, 0.5, 0.5], "all", [], [[1, 2, 3, 4], 5]])
+def test_what_is_no_rectangle_is_refused(camera, value):
+    with pytest.raises(EdgeMnnError, match=r"ScalerCrops takes \[left, top, width, height\]"):
+        sources.open_source(CameraSettings(controls={"ScalerCrops": value}))
+
+
+def test_a_frame_says_whether_the_lens_was_moving(camera):
+    camera.plan("focuses")
+    source = sources.open_source(CameraSettings())
+    assert [source.frame().focusing for _ in range(3)] == [True, True, False]
 
 
 def test_a_wrong_control_names_the_nearest_and_releases_the_camera(camera):

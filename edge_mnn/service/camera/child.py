@@ -3,7 +3,6 @@
 Each message to the supervisor says `within` how many seconds the next will come. If none does, the child is killed.
 """
 
-import json
 import logging
 import os
 import signal
@@ -14,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.camera.sources import Source, open_source
+from edge_mnn.camera.frames import Source
+from edge_mnn.camera.sources import open_source
 from edge_mnn.children import Link, Message, join_parent
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.system import return_freed_memory
@@ -63,7 +63,7 @@ class Loop:
     def beat(self, at_once: bool = False, **more: Any) -> None:
         if at_once or time.monotonic() >= self.next_beat:
             camera = self.settings.camera
-            within = camera.timeout_seconds + 1 / camera.fps + 2 * BEAT_SECONDS
+            within = self.source.timeout + 1 / camera.fps + 2 * BEAT_SECONDS
             self.link.send(within=within, frames=self.count, problem=self.watcher.problem, **more)
             self.next_beat = time.monotonic() + BEAT_SECONDS
 
@@ -78,7 +78,8 @@ class Loop:
             self.slow_work()
             watcher.reload()
             return True
-        if request["command"] == "capture" and not watcher.at_rest and (watcher.now < until or not watcher.has_frames):
+        may_wait = watcher.now < until or not (watcher.has_frames or watcher.problem)
+        if request["command"] == "capture" and not watcher.at_rest and may_wait:
             return False
         answer: Message
         try:
@@ -100,7 +101,7 @@ def main() -> None:
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
     logging.getLogger("picamera2").addHandler(logging.NullHandler())
     home = Home(Path(sys.argv[1]))
-    settings = from_table(Settings, json.loads(sys.argv[2]), home.config)
+    settings = from_table(Settings, (link.receive() or {})["settings"], home.config)
     source = None
     try:
         link.send(within=3 * settings.camera.timeout_seconds + 2 * BEAT_SECONDS)
@@ -108,8 +109,10 @@ def main() -> None:
         with History(home) as history:
             Loop(link, source, history, settings).run()
     except Exception as error:
-        ours = isinstance(error, EdgeMnnError)
-        link.send(fault=str(error) if ours else f"the camera failed ({error!r}): check its cable")
+        cause = type(error).__name__ if settings.camera.url else repr(error)  # a library may quote the password
+        link.send(
+            fault=str(error) if isinstance(error, EdgeMnnError) else f"the camera failed ({cause}): check its cable"
+        )
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # nothing may cut its release short
         if source:

@@ -1,13 +1,12 @@
 """The supervisor's side of the camera: starts the child, holds it to its deadlines, and starts it again."""
 
 import itertools
-import json
 import socket
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -128,11 +127,12 @@ class Watch:
 
     def _run_child(self) -> None:
         try:
-            child = Child("edge_mnn.service.camera.child", str(self.home.root), self._as_json())
+            child = Child("edge_mnn.service.camera.child", str(self.home.root))
         except OSError as error:
             self._report(f"the camera's process did not start ({error.strerror}): free some memory")
             self.started.set()
             return
+        child.send(settings=self._tables())  # not as an argument, which any user can see: it may hold a password
         with self.lock:
             self.child = child
         self.started.set()
@@ -172,9 +172,13 @@ class Watch:
         if self.problems.report("camera", problem):
             self.on_rows()
 
-    def _as_json(self) -> str:
+    def _tables(self) -> dict[str, Any]:
         """The settings in force, as tables: config.toml may since have been spoilt."""
-        tables = asdict(
-            self.settings, dict_factory=lambda keys: {key: value for key, value in keys if value is not None}
-        )
-        return json.dumps({name: tables[name] for name in ("camera", "archive")}, default=str)  # no MQTT password
+        return {
+            name: {
+                key: str(value) if isinstance(value, Path) else value
+                for key, value in keys.items()
+                if value is not None
+            }
+            for name, keys in {"camera": vars(self.settings.camera), "archive": vars(self.settings.archive)}.items()
+        }

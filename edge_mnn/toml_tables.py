@@ -133,5 +133,5 @@ def _convert(value: Any, wanted: Any, name: str) -> Any:
 
 
 def _wrong(name: str, value: Any, wanted: str) -> EdgeMnnError:
-    shown = "" if name.endswith("password") else f", not {value!r}"  # errors go to the journal
+    shown = "" if name.endswith(("password", "url")) else f", not {value!r}"  # errors go to the journal
     return EdgeMnnError(f"{name} must be {wanted}{shown}")

@@ -19,6 +19,8 @@ def read_form(path: Path) -> Form:
         content = read_toml(path)
     except OSError as error:
         raise EdgeMnnError(f"cannot read {path}: {error.strerror}; check its owner and mode") from error
+    if not content:
+        raise EdgeMnnError(f"{path} is empty: write its fields again, or delete it")
     return form_in(content, path)
 
 

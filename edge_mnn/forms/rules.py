@@ -11,6 +11,8 @@ NUMBER = re.compile(r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 
 def broken_rule(text: str, field: Field) -> str | None:
     """The first of the field's rules that the text does not obey, in words."""
+    if field.digits_only and ("-" in text or ("." in text and not field.point)):
+        return "only digits are expected"
     if field.length is not None:
         (fewest, most), digits = field.length, sum(map(str.isdigit, text))
         if not fewest <= digits <= most:
@@ -48,3 +50,8 @@ def broken_sum(text: str, parts: Sequence[tuple[Field, str | None]]) -> str | No
             return f"the sum cannot be checked: {part.name} is not one number"
         total += Decimal(written or 0)
     return None if NUMBER.fullmatch(text) and Decimal(text) == total else f"not the sum of its parts, which is {total}"
+
+
+def is_about_sum(reason: str | None) -> bool:
+    """Whether a reason is one of `broken_sum`'s. A total gets such a reason only if it would otherwise be `ok`."""
+    return (reason or "").startswith(("the sum cannot be checked", "not the sum"))

@@ -11,7 +11,7 @@ from edge_mnn.forms.form import Form
 from edge_mnn.imaging.formats import PAGED, kind_by_name
 from edge_mnn.imaging.limits import memory_budget
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.files import read_file
+from edge_mnn.ocr.files import prepare, read_file
 from edge_mnn.records import EdgeMnnError, Reading
 
 FILES_PER_WORKER = 16  # fewer would not repay the start of a process
@@ -24,6 +24,7 @@ _job: tuple[Engine, Form]  # set in each worker
 def read_files(paths: Sequence[str], model: Path, form: Form) -> Iterator[Iterable[Reading]]:
     """The readings of each file, in the order of the paths."""
     engine = Engine.load(model)
+    prepare(form)
     work = sum(FILES_PER_WORKER if kind_by_name(path) in PAGED else 1 for path in paths[:1000])
     workers = min(_cores(), work // FILES_PER_WORKER, memory_budget() // WORKER_BYTES)
     if workers > 1:

@@ -7,10 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from edge_mnn.disk import write_whole
-from edge_mnn.forms.form import Field
-from edge_mnn.imaging.pages import Page
 from edge_mnn.nn.network import SIDE, Floats
-from edge_mnn.ocr.files import Result
+from edge_mnn.ocr.sheets import Result
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import WHOLE_PAGE, Box, EdgeMnnError, Status
 from edge_mnn.text import confidence_text
@@ -18,7 +16,7 @@ from edge_mnn.text import confidence_text
 MAX_FIELDS = 40  # drawn in one explanation
 WIDTH, GAP, LINE, TILE = 800, 12, 18, 2 * SIDE
 MARGIN = 0.02  # of the page, shown around a region
-COLOURS = {Status.OK: "#08803c", Status.UNSURE: "#d05a00", Status.EMPTY: "#606060"}
+COLOURS = {Status.OK: "#08803c", Status.UNSURE: "#d05a00", Status.EMPTY: "#a0a0a0"}
 REGION_COLOUR = "#2060d0"
 SOFTWARE = "edge-mnn read --explain"
 
@@ -35,53 +33,68 @@ def check_target(target: Path) -> None:
 
 
 class Explanation:
-    """Draws the first MAX_FIELDS results as they come, since their pages are not kept."""
+    """Draws the first MAX_FIELDS results, a page at a time, since pages are not kept."""
 
     def __init__(self) -> None:
         self.panels: list[Image.Image] = []
+        self.drawn = 0
+        self._page: list[Result] = []
 
     def add(self, result: Result) -> None:
-        if len(self.panels) < MAX_FIELDS:
-            self.panels.append(_panel(result))
+        if self._page and self._page[0].page is not result.page:
+            self._draw_page()
+        if max(self.drawn, len(self.panels) // 2) < MAX_FIELDS:
+            self._page.append(result)
 
-    def save(self, target: Path) -> None:
-        note, content = PngImagePlugin.PngInfo(), io.BytesIO()
-        note.add_text("Software", SOFTWARE)
-        _stacked(self.panels).save(content, "PNG", pnginfo=note)
-        write_whole(target, content.getvalue())
+    def save(self, target: Path) -> bool:
+        """Whether there was anything to draw."""
+        self._draw_page()
+        if self.panels:
+            note, content = PngImagePlugin.PngInfo(), io.BytesIO()
+            note.add_text("Software", SOFTWARE)
+            _stacked(self.panels).save(content, "PNG", pnginfo=note)
+            write_whole(target, content.getvalue())
+        return bool(self.panels)
+
+    def _draw_page(self) -> None:
+        """A page of several fields is shown whole, and that says enough of its blank cells."""
+        results, self._page = self._page, []
+        if len(results) > 1:
+            marks = [(result.reading.place.region, COLOURS[result.reading.status]) for result in results]
+            self.panels.append(_view(results[0], WHOLE_PAGE, marks))
+            results = [each for each in results if each.reading.status != Status.EMPTY or not each.field.optional]
+        for result in results[: MAX_FIELDS - self.drawn]:
+            self.panels.append(_panel(result))
+            self.drawn += 1
 
 
 def _panel(result: Result) -> Image.Image:
-    page, field, transcript = result.page, result.field, result.transcript
-    name, status, reason = Path(result.reading.source).name, result.reading.status, result.reading.reason
+    reading, colour = result.reading, COLOURS[result.reading.status]
     caption = Image.new("RGB", (WIDTH, 2 * LINE), "white")
-    draw = ImageDraw.Draw(caption)
-    # Pillow's own font has only Latin letters.
-    draw.text((0, 0), f"{name}, page {page.number}, {field.name}".encode("ascii", "replace").decode(), "black")
-    verdict = f"{transcript.text!r}  {status}  {confidence_text(transcript.confidence)}  {reason or ''}"
-    draw.text((0, LINE), verdict.encode("ascii", "replace").decode(), COLOURS[status])
-    parts = [caption, _view(page, field, transcript, COLOURS[status])]
-    return _stacked([*parts, _tiles(transcript)] if transcript.text else parts, margin=0)
-
-
-def _view(page: Page, field: Field, transcript: Transcript, colour: str) -> Image.Image:
-    """The field and a little around it, with a box on each character."""
-    boxes = np.array([field.region, *(character.box for character in transcript.characters)])
+    title = f"{Path(reading.source).name}, page {reading.page}, {reading.field}"
+    verdict = f"{reading.text!r}  {reading.status}  {confidence_text(reading.confidence)}  {reading.reason or ''}"
+    for top, text, ink in (0, title, "black"), (LINE, verdict, colour):
+        ImageDraw.Draw(caption).text((0, top), text.encode("ascii", "replace").decode(), ink)  # its font is Latin
+    marks = [(reading.place.region, REGION_COLOUR), *((character.box, colour) for character in reading.characters)]
+    boxes = np.array([box for box, _ in marks])
     low, high = np.maximum(boxes[:, :2].min(axis=0) - MARGIN, 0), np.minimum(boxes[:, 2:].max(axis=0) + MARGIN, 1)
-    view = Image.fromarray(page.grey((low[0], low[1], high[0], high[1]), WIDTH)).convert("RGB")
+    parts = [caption, _view(result, (low[0], low[1], high[0], high[1]), marks)]
+    if result.shown and result.shown[0] is not result.page:
+        parts.append(Image.fromarray(result.shown[0].grey(long_side=WIDTH)))
+    return _stacked([*parts, _tiles(result.transcript)] if reading.text else parts, margin=0)
+
+
+def _view(result: Result, part: Box, marks: list[tuple[Box, str]]) -> Image.Image:
+    """A part of the result's page, upright, with boxes in their colours."""
+    view = Image.fromarray(result.page.grey(part, WIDTH)).convert("RGB")
     if (zoom := WIDTH // 2 // max(view.size)) > 1:
         view = view.resize((view.width * zoom, view.height * zoom), Image.Resampling.NEAREST)
-    draw = ImageDraw.Draw(view)
-
-    def outline(box: Box, colour: str) -> None:
-        corners = (np.reshape(box, (2, 2)) - low) / (high - low) * view.size
-        draw.rectangle(corners.ravel().tolist(), outline=colour, width=2)
-
-    if field.region != WHOLE_PAGE:
-        outline(field.region, REGION_COLOUR)
-    for character in transcript.characters:
-        outline(character.box, colour)
-    return view
+    draw, (low, high) = ImageDraw.Draw(view), np.reshape(part, (2, 2))
+    for box, colour in sorted(marks, key=lambda mark: mark[1] != COLOURS[Status.EMPTY]):  # the blank ones lie below
+        if box != WHOLE_PAGE:
+            corners = (np.reshape(box, (2, 2)) - low) / (high - low) * view.size
+            draw.rectangle(corners.ravel().tolist(), outline=colour, width=1 + (colour != COLOURS[Status.EMPTY]))
+    return view.rotate(-result.reading.place.turn, expand=True)
 
 
 def _tiles(transcript: Transcript) -> Image.Image:
@@ -90,7 +103,7 @@ def _tiles(transcript: Transcript) -> Image.Image:
     across, row_height = WIDTH // (TILE + GAP), TILE + LINE + 4
     sheet = Image.new("RGB", (WIDTH, row_height * -(-len(digits) // across)), "white")
     draw = ImageDraw.Draw(sheet)
-    for index, (digit, inputs) in enumerate(zip(digits, transcript.inputs, strict=True)):
+    for index, (digit, inputs) in enumerate(zip(digits, transcript.inputs, strict=False)):
         left, top = index % across * (TILE + GAP), index // across * row_height
         sheet.paste(_tile(inputs), (left, top))
         draw.text((left, top + TILE + 2), f"{digit.text}  {confidence_text(digit.confidence)}", "black")

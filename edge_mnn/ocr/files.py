@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,25 +14,15 @@ from PIL import Image, ImageOps
 
 from edge_mnn.forms.form import Field, Form
 from edge_mnn.imaging.pages import File, Page, open_page, open_pages, page_of
+from edge_mnn.imaging.tilt import turned
 from edge_mnn.nn.load import load_model, require_digit_reader
 from edge_mnn.nn.network import Floats, Network
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.status import judge, with_point
-from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.records import Character, PictureError, Place, Reading
+from edge_mnn.ocr.sheets import Result, SheetReader, prepare, targets_again
+from edge_mnn.records import FormError, PictureError, Place, Reading
 
 Source = File | Image.Image | NDArray[Any]
 PLAIN = Form()
-
-
-@dataclass(frozen=True)
-class Result:
-    """A reading, with what it takes to draw it."""
-
-    reading: Reading
-    page: Page
-    field: Field
-    transcript: Transcript
 
 
 def read(
@@ -52,16 +44,16 @@ def read_file(
     source: Source, engine: Engine, form: Form, keep: Callable[[Result], object] | None = None
 ) -> Iterator[Reading]:
     """What `read` returns, page by page. `keep` is shown each result."""
-    name, number = _name_of(source), 1
+    name, number, sheet = _name_of(source), 1, 0
     try:
         for results in read_pages(source, name, engine, form):
             for result in results:
                 if keep:
                     keep(result)
                 yield result.reading
-                number = result.page.number + form.every
+                number, sheet = result.page.number + _step(form), result.reading.sheet
     except PictureError as error:
-        yield Reading(name, number, form.name, form.first_name, reason=str(error), model=engine.name)
+        yield Reading(name, number, form.name, form.first_name, reason=str(error), model=engine.name, sheet=sheet + 1)
 
 
 def to_inputs(source: Source) -> Floats:
@@ -76,45 +68,33 @@ def to_inputs(source: Source) -> Floats:
 
 
 def read_pages(source: Source, name: str, engine: Engine, form: Form) -> Iterator[list[Result]]:
-    """The results of each page in turn. Raises PictureError."""
-    for page in _pages(source, form):
-        yield read_page(page, name, engine, form)
+    """Results page by page; none for a page that has no fields, or whose sheet's sum is still open.
+
+    Raises PictureError for a fault of the file, and FormError for one of the form.
+    """
+    prepare(form)
+    yield from SheetReader(name, engine, form).read(_pages(source, form))
 
 
 def read_page(page: Page, source: str, engine: Engine, form: Form) -> list[Result]:
-    """One result for each field. The page is upright: the form's `rotate` is for whoever opens it."""
-    results, model = [], engine.name
-    fields, sheet = form.all_fields, (page.number - 1) // form.every + 1
-    for field, transcript in zip(fields, engine.read_fields([(page, field) for field in fields]), strict=True):
-        transcript = with_point(transcript, field.point)
-        status, reason = judge(transcript, field)
-        text, confidence = transcript.text, _rounded_down(transcript.confidence)
-        characters = tuple(map(_rounded, transcript.characters)) if text else ()
-        reading = Reading(
-            source,
-            page.number,
-            form.name,
-            field.name,
-            text,
-            status,
-            confidence,
-            characters,
-            reason,
-            model,
-            sheet,
-            Place(field.region, form.rotate),
-        )
-        results.append(Result(reading, page, field, transcript))
-    return results
-
-
-def prepare(form: Form) -> None:
-    """Load what a form needs, before any file is taken. Raises FormError."""
+    """The results of a page that stands alone, such as a camera's frame. Whoever opens it applies `rotate`."""
+    return list(chain.from_iterable(SheetReader(source, engine, form).read([page])))
 
 
 def field_as_read(file: File, number: int, form: Form, name: str, place: Place) -> tuple[Page, Field]:
-    """What the engine was given for a stored reading, on page `number` of its file. Raises PictureError."""
-    return open_page(file, number, place.rotate), replace(form.field(name) or Field(name), region=place.region)
+    """What the engine was given for a stored reading, on page `number` of its file. Raises PictureError.
+
+    If the form no longer finds the field in that place, it is the page itself, upright, with the stored region.
+    """
+    page, field = open_page(file, number, place.rotate), form.field(name) or Field(name)
+    with suppress(FormError):
+        for target in targets_again(page, form, field, place.turn):
+            if target.field.name == name and target.shown and np.allclose(target.region, place.region, atol=0.004):
+                return target.shown
+    left, top, right, bottom = place.region
+    for _ in range(place.turn // 90):
+        left, top, right, bottom = 1 - bottom, left, 1 - top, right
+    return turned(page, place.turn), replace(field, region=(left, top, right, bottom))
 
 
 @cache
@@ -128,18 +108,13 @@ def _pages(source: Source, form: Form) -> Iterator[Page]:
         source = ImageOps.exif_transpose(source) or source
     if isinstance(source, Image.Image | np.ndarray):
         return iter([page_of(source, form.rotate)])
-    return open_pages(source, form.every, form.rotate)
+    return open_pages(source, _step(form), form.rotate)
+
+
+def _step(form: Form) -> int:
+    """From one page that may have fields to the next."""
+    return 1 if form.reference or any(field.page > 1 for field in (*form.fields, *form.tables)) else form.every
 
 
 def _name_of(source: Source) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "memory"
-
-
-def _rounded(character: Character) -> Character:
-    left, top, right, bottom = (round(float(edge), 4) for edge in character.box)
-    return replace(character, confidence=_rounded_down(character.confidence), box=(left, top, right, bottom))
-
-
-def _rounded_down(confidence: float) -> float:
-    """Down, so that a confidence just under a bar is not shown as reaching it."""
-    return int(confidence * 100_000) / 100_000

@@ -11,7 +11,7 @@ from edge_mnn.records import Character, Status
 def judge(transcript: Transcript, field: Field) -> tuple[Status, str | None]:
     """The status of a transcript, and the reason if it is `unsure`."""
     if not transcript.text:
-        return Status.EMPTY, None
+        return Status.UNSURE if transcript.doubt else Status.EMPTY, transcript.doubt
     reason = broken_rule(transcript.text, field) or transcript.doubt
     bar = MIN_CONFIDENCE if field.min_confidence is None else field.min_confidence
     if reason is None and not transcript.confidence >= bar:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from edge_mnn.forms.allowed import ClassList, class_list
 from edge_mnn.forms.form import Field, Form, cell_of
-from edge_mnn.forms.rules import broken_rule, broken_sum
+from edge_mnn.forms.rules import broken_rule, broken_sum, is_about_sum
 from edge_mnn.records import EdgeMnnError, Status
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_if_any, load_form
@@ -125,10 +125,6 @@ def wrong_sums(home: Home, entry: Entry) -> list[Grade]:
         sheet = history.sheet(entry.arrival, entry.sheet)
     grades = Gradebook(form_if_any(home, entry.form)).grades(sheet)
     return [grade for grade in grades.values() if grade.wrong_sum]
-
-
-def is_about_sum(reason: str | None) -> bool:
-    return (reason or "").startswith(("not the sum of", "the sum cannot be checked"))
 
 
 def _as_part(grade: Grade | None) -> str | None:

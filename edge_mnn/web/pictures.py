@@ -58,7 +58,7 @@ def _tried(path: str, source: str, engine: Engine, form: Form) -> Iterator[dict[
     for results in read_pages(path, source, engine, form):
         for result in results:
             shown = result.reading.as_dict()
-            shown["close"] = close_up(result.page, result.field.region, _boxes(shown["characters"]))
+            shown["close"] = close_up(result.page, result.reading.place.region, _boxes(shown["characters"]))
             shown["inputs"] = input_strip(result.transcript.inputs)
             yield shown
 

@@ -214,8 +214,9 @@ def test_a_number_is_never_cut_padded_or_bent_to_fit(run, tmp_path):
     assert "9 digits, expected 8" in readings[1]["reason"]
 
 
-def test_the_docs_name_every_key_and_their_example_loads(form):
+def test_the_docs_name_every_key_and_their_example_loads(form, home):
     page = (Path(__file__).parents[2] / "docs/forms.md").read_text()
     keys = [*FORM_KEYS, *FIELD_KEYS, *ListFile.__annotations__, *Table.__annotations__.keys() - {"name"}]
     assert [key for key in keys if f"`{key}`" not in page] == []
+    (home.forms / "blank.pdf").touch()
     assert form(page.split("```toml")[1].split("```")[0]).fields[0].allowed == CLASS

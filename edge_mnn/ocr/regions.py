@@ -1,0 +1,32 @@
+"""Fields with no template. A region is then only a place, and a sheet may have shifted under it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_mnn.forms.form import Field
+from edge_mnn.imaging.page import Page
+from edge_mnn.ocr.targets import FEED_ERROR
+from edge_mnn.ocr.transcript import Transcript
+from edge_mnn.records import WHOLE_PAGE
+
+
+def place_doubts(page: Page, fields: Sequence[Field], transcripts: Sequence[Transcript]) -> list[str | None]:
+    """For each field, why a shift of a few millimetres could have put other writing in it."""
+    regions = np.array([field.region for field in fields])
+    shift = FEED_ERROR * min(page.size) / np.array(page.size)
+    doubts: list[str | None] = []
+    for region, field, transcript in zip(regions, fields, transcripts, strict=True):
+        doubt = None
+        if field.region != WHOLE_PAGE and vars(transcript).get("other_writing"):
+            doubt = "other writing is so near that it may be the one meant, or a part of it"
+        elif field.region != WHOLE_PAGE and transcript.text and not field.display:
+            corners = np.reshape([character.box for character in transcript.characters], (-1, 2))
+            middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
+            apart = np.any(
+                (regions[:, :2] >= region[2:] - shift / 4) | (regions[:, 2:] <= region[:2] + shift / 4), axis=1
+            )
+            if np.any(apart & np.all((middle > regions[:, :2] - shift) & (middle < regions[:, 2:] + shift), axis=1)):
+                doubt = "another field is so near that the number may be that one's"
+        doubts.append(doubt)
+    return doubts

@@ -1,0 +1,68 @@
+"""A comb: a row of printed boxes, each for one digit."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mnn.ocr.sheet.pixels import Mask, closed, components, grown, opened
+from edge_mnn.ocr.sheet.print_ import Print
+
+SLANTS = np.radians(np.arange(22, 76, 4))  # of a cross's strokes, from the level
+
+
+def boxes_of(printed: Print, region: tuple[int, int, int, int]) -> list[tuple[int, int]]:
+    """The left and right edge of each box in a region; none if it is no comb."""
+    left, top, right, bottom = region
+    labels, boxes, _ = components(grown(printed.down, 3, 1))
+    on_a_line = np.bincount(labels[opened(printed.ink, 25, 1)], minlength=len(boxes)) > 0
+    inside = np.minimum(boxes[:, 3], bottom) - np.maximum(boxes[:, 1], top)
+    middles = (boxes[:, 0] + boxes[:, 2]) // 2
+    reach = printed.height / 4
+    is_divider = on_a_line & (inside > reach) & (middles > left - reach) & (middles < right + reach)
+    solid = boxes[:, 2] - boxes[:, 0] > reach  # a black bar bounds a box with its edge
+    edges = np.sort(np.r_[middles[1:][(is_divider & ~solid)[1:]], [edge for edge in (left, right) if solid[1:].any()]])
+    widths = np.diff(edges)
+    if len(widths) < 2 or widths.max() > 1.6 * printed.height:
+        return []
+    found = [
+        (int(edge), int(edge + width)) for edge, width in zip(edges, widths, strict=False) if width > 0.7 * widths.max()
+    ]
+    return found if len(found) > 1 and sum(b - a for a, b in found) > 0.55 * (right - left) else []
+
+
+def is_cross(ink: Mask) -> bool:
+    """Whether ink is two straight, slanting strokes through each other, as clerks put in the boxes they do not need."""
+    points = np.argwhere(ink)[:, ::-1]
+    centred = points - points.mean(axis=0)
+    size = np.ptp(points, axis=0).max() + 1
+    near = 0.08 * size + len(points) / (5 * size)  # the second part is about half a stroke's width
+    on_rising, on_falling = (_near_a_line(centred, sign * SLANTS, near) for sign in (1, -1))
+    if np.mean(on_rising | on_falling) < 0.9:
+        return False
+    # Its outline has a notch from above, from below and from either side, and they all point at one spot.
+    contours = cv2.findContours(closed(np.pad(ink, 2), 3, 3).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    outline = max(contours, key=len)
+    hull = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
+    defects = cv2.convexityDefects(outline, hull) if len(hull) > 3 else None
+    if defects is None or any(cv2.contourArea(other) > 4 for other in contours if other is not outline):
+        return False
+    notches: Any = defects.reshape(-1, 4)
+    starts, ends, deepest = outline.reshape(-1, 2)[notches[notches[:, 3] > 256 * 0.08 * size, :3].T]
+    sides = np.rint(np.arctan2(*((starts + ends) / 2 - deepest).T) / (np.pi / 2)) % 4
+    return len(sides) == len(set(sides)) == 4 and bool(np.ptp(deepest, axis=0).max() < 3.5 * near)
+
+
+def closed_up(ink: Mask, widest_gap: int) -> NDArray[Any]:
+    """The columns to keep, so that digits in wide boxes stand together as one number."""
+    inked = np.atleast_1d(ink.any(axis=0))
+    between = np.maximum.accumulate(inked) & np.maximum.accumulate(inked[::-1])[::-1]
+    return np.flatnonzero(grown(inked[None], widest_gap, 1)[0] | ~between)
+
+
+def _near_a_line(points: NDArray[Any], slants: NDArray[Any], near: float) -> Mask:
+    """Those of the points (n, 2) that are near the line, at one of the slants, which passes most of them."""
+    off = np.abs((points @ (np.sin(slants), np.cos(slants)))[:, :, None] - np.linspace(-2, 2, 9) * near)
+    off = off.reshape(len(points), -1)
+    return off[:, np.maximum(1 - (off / near) ** 2, 0).sum(axis=0).argmax()] < near

@@ -34,7 +34,7 @@ def _figures(pattern: str, output: str) -> list[float]:
 
 def idle(bench: Bench) -> Iterator[Result]:
     """The memory of an idle service, also after large pictures."""
-    yield at_most("memory: idle", max(_figures("# MB", _check(bench, "idle", "--seconds", 1))), 60, " MB")
+    yield at_most("memory: idle", max(_figures("# MB", _check(bench, "idle", "--seconds", 1))), 64, " MB")
 
 
 def latency(bench: Bench) -> Iterator[Result]:
@@ -50,7 +50,7 @@ def backlog(bench: Bench) -> Iterator[Result]:
     (few, many), (_, rate), (few_mb, many_mb) = (
         _figures(pattern, output) for pattern in ("# ms each", "#% of the rate", "at most # MB")
     )
-    yield Result("a backlog of 50,000", f"{rate:.0f}% of the rate of `read`", "at least 70%", rate >= 70)
+    yield Result("a backlog of 50,000", f"{rate:.0f}% of the rate of `read`", "at least 80%", rate >= 80)
     yield at_most("a backlog of 50,000, each file", many, round(1.05 * few, 2), " ms")  # 5% for the noise
     yield at_most("a backlog of 50,000, memory", many_mb, round(1.1 * few_mb), " MB")
 

@@ -31,7 +31,12 @@ class Link:
 
     def send(self, **message: Any) -> None:
         """A parent never waits for its child: what does not fit goes out during `receive`."""
-        self._flush(json.dumps(message, default=list).encode() + b"\n")
+        self._flush(json.dumps(message).encode() + b"\n")
+
+    def queue(self, **message: Any) -> None:
+        """Like `send`, for one of many: they go out together during `receive`."""
+        with self._sending:
+            self.unsent += json.dumps(message).encode() + b"\n"
 
     def receive(self, seconds: float | None = None) -> Message | None:
         """The next message, or None if none comes in time. Raises ConnectionError once the other side is gone."""
@@ -62,6 +67,7 @@ class Child(Link):
     def __init__(self, module: str, *arguments: str) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
+            theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)  # it works on while its parent is busy
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, *arguments],  # -P: no imports from the working folder
                 stdin=subprocess.PIPE if sys.platform == "win32" else theirs.fileno(),

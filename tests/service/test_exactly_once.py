@@ -11,11 +11,12 @@ from tests.checks import inbox as inbox_checks
 from tests.support.service import picture, wait_for
 
 
-def claim_steps(home, names, die_before=0, came="renamed"):
+def claim_steps(home, names, die_before=0, came="renamed", mode=0o644):
     """The steps that were taken, with dates and claims made alike."""
     home.inbox.mkdir(exist_ok=True)
     for name in names:
         (home.inbox / name).write_bytes(picture("7"))
+        (home.inbox / name).chmod(mode)
     script = Path(__file__).parents[1] / "support/claim_steps.py"
     done = subprocess.run(
         [sys.executable, script, home.root, str(die_before), came, *names], capture_output=True, text=True
@@ -26,12 +27,13 @@ def claim_steps(home, names, die_before=0, came="renamed"):
 
 def test_all_is_synced_before_the_commit_and_the_claim_goes_last(home):
     home.archive.mkdir()
-    steps = [step for step, _ in itertools.groupby(claim_steps(home, ["a.png"]))]
+    steps = [step for step, _ in itertools.groupby(claim_steps(home, ["a.png"], mode=0o600))]
     assert steps == [
         "rename inbox/a.png",
         "read .",
         "mkdir archive/DAY",
         "fsync archive",
+        "unlink archive/DAY/a-ID.png",
         "write .",
         "utime archive/DAY/a-ID.png",
         "fsync archive/DAY/a-ID.png",
@@ -47,17 +49,17 @@ def test_all_is_synced_before_the_commit_and_the_claim_goes_last(home):
 def test_a_backlog_shares_its_syncs_and_its_commit(home):
     steps = claim_steps(home, [f"{number}.png" for number in range(20)])
     kinds = [kind for kind, _ in itertools.groupby(step.split()[0] for step in steps)]
-    assert kinds[-7:] == ["utime", "sync_filesystem", "fsync", "BEGIN", "COMMIT", "unlink", "done"]
+    assert kinds[-7:] == ["link", "sync_filesystem", "fsync", "BEGIN", "COMMIT", "unlink", "done"]
     assert steps.count("COMMIT .") == 1
     assert steps[steps.index("BEGIN .") - 1] == "fsync inbox"
 
 
-@pytest.mark.parametrize("came", ["renamed", "fresh"])
-def test_a_kill_before_each_single_step_loses_and_repeats_nothing(home, service, came):
+@pytest.mark.parametrize(("came", "mode"), [("renamed", 0o644), ("renamed", 0o600), ("fresh", 0o644)])
+def test_a_kill_before_each_single_step_loses_and_repeats_nothing(home, service, came, mode):
     names = []
     for number in itertools.count(1):
         names.append(f"{number}.png")
-        if "done ." in claim_steps(home, names[-1:], die_before=number, came=came):
+        if "done ." in claim_steps(home, names[-1:], die_before=number, came=came, mode=mode):
             break
     assert len(names) >= 12
     service.start()

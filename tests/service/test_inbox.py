@@ -60,6 +60,18 @@ def test_files_are_read_and_archived_however_they_arrive(home, service, tmp_path
     wait_for(lambda: all(service.output.count(f" {name}: ") == 1 for name in expected))
 
 
+def test_the_archive_shares_no_file_that_could_still_be_written_to(home, service, tmp_path):
+    service.start(QUICK)
+    (other_name := tmp_path / "mine.png").write_bytes(picture("2"))
+    (home.inbox / "linked.png").hardlink_to(other_name)
+    with (home.inbox / "open.png").open("wb", buffering=0) as still_open:
+        still_open.write(picture("2"))
+        wait_for(lambda: not any(home.inbox.iterdir()))
+        still_open.write(b"more")
+    other_name.write_bytes(b"other")
+    assert [Path(row.picture).read_bytes() for row in service.rows(2)] == [picture("2")] * 2
+
+
 def test_any_name_is_taken_and_stays_text(service):
     names = [os.fsdecode(b"caf\xe9.png"), "two\nlines\x1b[31m.png", "é" * 125 + ".png", "-'\"%s;{x}.png", "same.png"]
     service.start()

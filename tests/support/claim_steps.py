@@ -42,7 +42,7 @@ def announce(owner, name, path_of=lambda path, *rest, **options: path):
 history = History(home)
 assert history.value("PRAGMA synchronous") == 2, "a commit must be synced"
 history._connection.set_trace_callback(lambda sql: sql in ("BEGIN IMMEDIATE", "COMMIT") and step(sql.split()[0]))
-for name in ("rename", "mkdir", "utime", "unlink"):
+for name in ("rename", "mkdir", "utime", "unlink", "link"):
     announce(os, name)
 announce(os, "fsync", lambda descriptor: Path(f"/proc/self/fd/{descriptor}").readlink())
 announce(claims, "sync_filesystem")

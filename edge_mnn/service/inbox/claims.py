@@ -1,7 +1,7 @@
 """The steps that give a file its readings exactly once, wherever a crash or a power cut falls between them.
 
 1. Claim: rename the file to a hidden name in its own folder. That name holds a new id.
-2. Copy it into the archive, under a name that depends only on the claim.
+2. Link or copy it into the archive, under a name that depends only on the claim.
 3. Sync the copy, the archive's folder and the inbox's folder.
 4. Commit all its readings under the claim's id.
 5. Remove the claim.
@@ -12,6 +12,7 @@ A claim that is found later is removed if its id is in the history, and goes on 
 
 import errno
 import os
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,7 @@ from edge_mnn.store.inbox import Stamp
 from edge_mnn.store.kept import note_read
 from edge_mnn.store.paths import Home
 
+READABLE = stat.S_IRGRP | stat.S_IROTH  # by all who may enter the home
 SYNC_SECONDS = 300  # a card that has much to write gives no sign of life meanwhile
 SYNCED_SINGLY = 8  # for more files than this, one sync of the whole filesystem is quicker
 
@@ -51,10 +53,25 @@ def is_as_it_was(job: Job) -> bool:
 
 def copy(home: Home, job: Job, beat: Callable[[], None]) -> None:
     job.archived = target = _target(home, job)
+    if _link(job, target):
+        return
     make_folder(target.parent)
-    with target.open("wb") as file:
-        file.writelines(chunks(job.location, beat))
-    _set_time(job)
+    target.unlink(missing_ok=True)  # an earlier run may have linked it, and writing would then empty the claim too
+    if not _link(job, target):
+        with target.open("xb") as file:
+            file.writelines(chunks(job.location, beat))
+        _set_time(job)
+
+
+def _link(job: Job, target: Path) -> bool:
+    """A second name spares the card a copy. Not for a file that is private, or that could still be written to."""
+    with suppress(OSError):
+        found = job.location.lstat()
+        shared = stat.S_ISREG(found.st_mode) and found.st_mode & READABLE == READABLE
+        if job.version or (job.closed and found.st_nlink == 1 and shared):
+            os.link(job.location, target, follow_symlinks=False)
+            return True
+    return False
 
 
 def commit(history: History, jobs: list[Job], beat: Callable[..., None]) -> None:

@@ -39,6 +39,7 @@ class Ready:
     paged: bool
     sure: bool  # it seems complete, or has had its time; otherwise only decoding it can tell
     patient_since: float | None  # when it last changed; None once it has been quiet for long enough to be failed
+    closed: bool = False  # it is known that nobody has it open for writing
 
 
 @dataclass(slots=True)
@@ -169,9 +170,9 @@ class Gate:
         elif fresh and max(age, quiet) < LINGER_SECONDS and not (renamed or settings.keep):
             stage = Stage.LINGERING
             self._wait(path, waiting, now + LINGER_SECONDS - max(age, quiet))
-        patient = quiet < settings.cut_off_seconds
+        since = waiting.since if quiet < settings.cut_off_seconds else None
         return Ready(
-            waiting.stamp, stage, fresh, probe.paged, probe.final or not patient, waiting.since if patient else None
+            waiting.stamp, stage, fresh, probe.paged, probe.final or since is None, since, probe.writer is False
         )
 
     def _wait(self, path: Path, waiting: Waiting, until: float) -> None:

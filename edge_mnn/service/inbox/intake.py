@@ -41,7 +41,7 @@ class Intake:
         self._open_paths: set[Path] = set()
         self._removed: list[Version] = []  # whose files have just left the inbox
         self._inbox: tuple[str, ...] = ()  # the parts of its path
-        self._open_bytes = self._spare_bytes = 0
+        self.open_bytes = self._spare_bytes = 0
         self._any_kept = False
 
     def begin(self, paths: list[Path], renamed: Collection[Path] = ()) -> Iterator[Job]:
@@ -128,7 +128,7 @@ class Intake:
         version = self._hold(path, source, ready) if stays and ready.fresh else None
         if form is None or ready.stage == Stage.GROWING:
             return None
-        job = Job(dropped, source, ready.stamp, form, ready.paged, ready.sure, ready.patient_since)
+        job = Job(dropped, source, ready.stamp, form, ready.paged, ready.sure, ready.patient_since, ready.closed)
         if ready.stage == Stage.LINGERING:
             return self._from_copy(job, version) if version and not self.versions.is_taken(version.claim) else None
         try:
@@ -245,7 +245,7 @@ class Intake:
         if self._spare_bytes < size:
             self._gate.leave(job.path, job.stamp, "the archive's disk has no room for it; free some space")
             self._gate.left[job.path].retry = 0
-        return self._spare_bytes >= (size and size + self._open_bytes)
+        return self._spare_bytes >= (size and size + self.open_bytes)
 
     def _prepare(self, job: Job) -> bool:
         """Claim and copy a job's file. False if the job is dropped, since its file or its form is not ready."""
@@ -263,7 +263,7 @@ class Intake:
                 self._gate.wait_for_rest(path, job.stamp, job.patient_since)
             return False
         try:
-            if not job.digest and claims.is_as_it_was(job):
+            if not job.digest and (job.claimed or claims.is_as_it_was(job)):
                 if not (job.claimed or job.version or self._claim_late(job)):
                     return False
                 claims.copy(self._home, job, self._beat)
@@ -290,13 +290,13 @@ class Intake:
     def _open(self, job: Job) -> Job:
         self.open_jobs[job.claim] = job
         self._open_paths.add(job.location)
-        self._open_bytes += job.stamp.size
+        self.open_bytes += job.stamp.size
         return job
 
     def _close(self, job: Job) -> None:
         if self.open_jobs.pop(job.claim, None):
             self._open_paths.discard(job.location)
-            self._open_bytes -= job.stamp.size
+            self.open_bytes -= job.stamp.size
 
     def _cannot_read(self, job: Job, error: SourceError) -> None:
         self._leave(job, f"the service cannot read it ({error}); copy it in again")

@@ -20,9 +20,10 @@ class Job:
     source: str
     stamp: Stamp
     form: Form
-    paged: bool = False  # these three are as `Ready` has them
+    paged: bool = False  # these four are as `Ready` has them
     sure: bool = True
     patient_since: float | None = None
+    closed: bool = False
     digest: bytes | None = None  # set if it is to stay where it lies
     claim: str = field(default_factory=new_claim)
     claimed: Path | None = None  # its hidden name, while it has that

@@ -105,7 +105,7 @@ class Reader:
 
     def _send(self, **message: Any) -> None:
         if self.child:
-            self.child.send(**message)
+            self.child.queue(**message)
 
     def _handle(self, message: Message) -> list[Job]:
         match message:

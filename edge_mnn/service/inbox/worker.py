@@ -22,10 +22,11 @@ from edge_mnn.store.models import Model
 from edge_mnn.store.paths import Home, path_as_text
 from edge_mnn.store.settings import Settings
 
-MAX_JOBS = 256  # pictures that are claimed at one time
-MAX_OPEN = 5000  # the same with documents, of which many may wait without holding up a picture
+BATCH = 128  # files that are taken at a time, once the reader is down to as many pictures
+MAX_JOBS, SMALL_BYTES = 384, 2**22  # while they are small it gets more, to last through a commit
+MAX_OPEN = 5000  # files with documents, of which many may wait without holding up a picture
 GROUP_SECONDS = 0.25  # in a backlog, readings wait so long for others to share their commit
-BUSY_JOBS, BUSY_SECONDS = 32, 0.02  # while the reader has so many jobs, its answers are collected only so often
+BUSY_JOBS, BUSY_SECONDS = 100, 0.04  # while the reader has so many jobs, its answers are collected only so often
 RETRY_SECONDS = 2.0
 BEAT_SECONDS = 0.5
 TIDY_SECONDS = 0.1  # without work
@@ -148,7 +149,8 @@ class InboxWorker:
         """In a backlog, files are taken in batches, which keeps the reader busy at the least cost."""
         held = self.suspended or time.monotonic() < max(self._held_until, self._full_until)
         room = len(self._intake.open_jobs) < MAX_OPEN and len(self._finished) < 2 * MAX_JOBS
-        return room and not held and self._reader.pictures <= MAX_JOBS // 2
+        small = self._intake.open_bytes < SMALL_BYTES
+        return room and not held and self._reader.pictures <= (MAX_JOBS if small else BATCH)
 
     def _take_in(self) -> None:
         self._history.require_in_place()
@@ -159,8 +161,8 @@ class InboxWorker:
             self._folder.prepare()
             self._full_until = time.monotonic() + BEAT_SECONDS
             return
-        news, renamed = self._folder.take(MAX_JOBS // 2) if not self._gate.full else ([], set())
-        paths = self._gate.take_due(MAX_JOBS // 2) + news
+        news, renamed = self._folder.take(BATCH) if not self._gate.full else ([], set())
+        paths = self._gate.take_due(BATCH) + news
         if self._folder.reshaped:
             self._folder.reshaped = False
             self._gate.retry_left()

@@ -61,7 +61,7 @@ def test_a_kill_before_each_single_step_loses_and_repeats_nothing(home, service,
         names.append(f"{number}.png")
         if "done ." in claim_steps(home, names[-1:], die_before=number, came=came, mode=mode):
             break
-    assert len(names) >= 12
+    assert len(names) >= (16 if came == "fresh" else 10)
     service.start()
     wait_for(lambda: not any(home.inbox.iterdir()))
     rows = service.rows()

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from edge_mnn.records import Reading, Status
-from edge_mnn.service.inbox import claims, probe
+from edge_mnn.service.inbox import claims, gate, probe
 from edge_mnn.service.inbox.gate import Gate
 from edge_mnn.service.inbox.intake import Intake
 from edge_mnn.service.journal import Problems
@@ -46,7 +46,7 @@ for name in ("rename", "mkdir", "utime", "unlink", "link"):
     announce(os, name)
 announce(os, "fsync", lambda descriptor: Path(f"/proc/self/fd/{descriptor}").readlink())
 announce(claims, "sync_filesystem")
-probe.CHUNK = 600
+probe.CHUNK, gate.LINGER_SECONDS = 600, 60
 claims.chunks = lambda path, beat: probe.chunks(path, lambda: step("write"))
 
 settings, paths = Settings(), [home.inbox / name for name in names]

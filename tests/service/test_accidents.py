@@ -77,6 +77,13 @@ def test_each_scan_under_one_name_is_read_once_and_a_growing_one_is_one(home, se
         assert len({row.picture for row in rows if Path(row.picture).exists()}) == 3
 
 
+def test_a_scan_is_read_even_if_its_copy_is_deleted(home, service):
+    service.start("[inbox]\nquiet_seconds = 1\n")
+    write_scan(home, home.inbox / "scan.pdf", document("PDF", "2"))
+    shutil.rmtree(home.versions)
+    assert [row.text for row in service.rows(1)] == ["2"]
+
+
 def test_a_scan_that_is_renamed_or_taken_back_while_it_waits_is_not_read_twice(home, service):
     service.start("[inbox]\nquiet_seconds = 1\n")
     scan = home.inbox / "scan.pdf"

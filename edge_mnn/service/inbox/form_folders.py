@@ -15,7 +15,7 @@ from edge_mnn.store.history import History
 from edge_mnn.store.inbox import list_files
 
 NOTE = "form_names"  # of all forms that the service has seen
-RETRY_SECONDS = 30  # for a form that the reader refused, in case a library has been installed
+RETRY_SECONDS = 600  # for a form that the reader refused and that has not changed
 PLAIN = Form()
 
 
@@ -44,6 +44,9 @@ class FormFolders:
         folder = source.partition("/")[0]
         self._refused[folder] = form, _template_time(form), time.monotonic() + RETRY_SECONDS
         self._report(folder, reason)
+
+    def retry_refused(self) -> None:
+        self._refused = {folder: (form, changed, 0) for folder, (form, changed, _) in self._refused.items()}
 
     def accept(self, source: str) -> None:
         """The reader has used this file's form."""

@@ -13,6 +13,7 @@ from edge_mnn.imaging.formats import HEAD_BYTES, Kind, kind_by_content
 
 Span = tuple[int, int]
 CHUNK = 2**20
+MAX_STRIPS = 2**18  # of one page; a scan has at most one for each row
 PDF_STREAM = re.compile(rb">>\s*stream\r?\n")
 PDF_BOOKKEEPING = re.compile(rb"/Type\s*/(XRef|ObjStm|Metadata)")  # these streams change with each page
 TIFF_DATA_TAGS = {273: 279, 324: 325, 513: 514}  # where strips, tiles or a JPEG start, and their lengths
@@ -82,7 +83,7 @@ def _tiff_strips(data: mmap.mmap) -> Iterator[Span]:
         for _ in range(count):
             tag, kind, length, place = numbers(f"HH{word}{word}", at)
             if tag in TIFF_DATA_TAGS or tag in TIFF_DATA_TAGS.values():
-                layout = f"{length}{TIFF_NUMBERS[kind]}"
+                layout = f"{min(length, MAX_STRIPS)}{TIFF_NUMBERS[kind]}"
                 tags[tag] = numbers(layout, at + 4 + size if struct.calcsize(layout) <= size else place)
             at += 4 + 2 * size
         for starts in TIFF_DATA_TAGS.keys() & tags.keys():

@@ -84,6 +84,9 @@ class Versions:
         if not self.all:
             return None
         inode = path.lstat().st_ino
+        for version in (self._by_path.get(path), self._by_inode.get((inode, stamp.modified))):
+            if version and not (version.copy.exists() and version.note.exists()):  # someone has tidied up
+                self.drop(version)
         renamed = self._by_inode.get((inode, stamp.modified))
         if renamed and renamed.path != path and _inode(renamed.path) != inode:
             if overwritten := self._by_path.get(path):
@@ -137,7 +140,8 @@ class Versions:
                     self.drop(version)
             elif not found.same_content(version.stamp):
                 if now - version.since > settings.quiet_seconds + settings.cut_off_seconds:
-                    self._retire(version)  # what took its place has not become a picture
+                    with suppress(OSError):
+                        self._retire(version)  # what took its place has not become a picture
             elif settings.keep and self.is_taken(version.claim):
                 self.drop(version)
         self._next_review = now + max(REVIEW_SECONDS, (time.thread_time() - began) / REVIEW_SHARE)
@@ -197,14 +201,7 @@ class Versions:
         return checksum
 
     def _are_equal(self, copy: Path, path: Path) -> bool:
-        try:
-            return all(
-                ours == theirs for ours, theirs in zip_longest(chunks(copy, self._beat), chunks(path, self._beat))
-            )
-        except SourceError:
-            if copy.exists():
-                raise
-            return False
+        return all(ours == theirs for ours, theirs in zip_longest(chunks(copy, self._beat), chunks(path, self._beat)))
 
 
 def _stamp(path: Path) -> Stamp | None:

@@ -141,6 +141,7 @@ class InboxWorker:
         self._reader.page_seconds = settings.inbox.page_seconds
         self._folder.configure(settings.inbox)
         self._gate.retry_left()
+        self._intake.forms.retry_refused()
         if model:
             self._reader.use(model)
         adopted.set()

@@ -1,16 +1,16 @@
 """A camera that answers HTTP with one picture, or with an MJPEG stream."""
 
 import io
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from http.client import HTTPResponse, IncompleteRead, parse_headers
 
-from edge_mnn.camera.frames import Pixels
+from edge_mnn.camera.frames import Frame, frame_of_file
 from edge_mnn.camera.streams import Decode, StreamCamera
 from edge_mnn.imaging.formats import HEAD_BYTES, Kind, kind_by_content
-from edge_mnn.imaging.pages import open_page
-from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, PictureError
+from edge_mnn.records import EdgeMnnError, PictureError
 from edge_mnn.store.address import Address
 from edge_mnn.store.http_client import HttpClient
 from edge_mnn.store.settings import CameraSettings
@@ -78,11 +78,11 @@ class HttpCamera(StreamCamera):
         if size > MOST_BYTES:
             raise EdgeMnnError(f"{self.name} sends over {MOST_MB} MB for one picture: check camera.url")
 
-    def _decode(self, picture: bytes) -> Pixels:
+    def _decode(self, picture: bytes) -> Frame:
         if kind_by_content(picture[:HEAD_BYTES]) in (None, Kind.PDF):
             hint = "put the address of its JPEG or its MJPEG stream in camera.url, not that of its page"
             raise EdgeMnnError(f"{self.name} sends no picture: {hint}")
         try:
-            return open_page(picture).grey(WHOLE_PAGE, self._long_side)
+            return frame_of_file(picture, self._long_side, time.monotonic())
         except PictureError as error:
             raise EdgeMnnError(f"{self.name} sends a picture that cannot be used: {error}") from error

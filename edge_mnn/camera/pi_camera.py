@@ -1,16 +1,15 @@
 """A Pi's camera module, or a USB camera that libcamera serves, through picamera2."""
 
-import io
 import re
 import time
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
-from edge_mnn.camera.frames import Frame, Pixels
+from edge_mnn.camera.buffers import FORMATS, colours_of, grey_of
+from edge_mnn.camera.frames import Frame
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.health import device_problem
 from edge_mnn.store.settings import CameraSettings
@@ -21,14 +20,6 @@ CONTINUOUS_FOCUS, SCANNING = 2, 1  # libcamera's AfModeContinuous and AfStateSca
 LONGEST_FRAME = 200_000  # microseconds
 STARTING_FRAMES = 10
 RECTANGLE_LISTS = ("ScalerCrops", "AfWindows")
-# The place of luma, or of green, which will do, among a pixel's bytes; and how many those are.
-LAYOUTS = {
-    **dict.fromkeys(["YUV420", "YVU420", "YUV422", "NV12", "NV21", "NV16", "R8"], (0, 1)),
-    **dict.fromkeys(["YUYV", "YVYU"], (0, 2)),
-    **dict.fromkeys(["UYVY", "VYUY"], (1, 2)),
-    **dict.fromkeys(["RGB888", "BGR888"], (1, 3)),
-    **dict.fromkeys(["XRGB8888", "XBGR8888"], (1, 4)),
-}
 
 
 class PiCamera:
@@ -49,7 +40,8 @@ class PiCamera:
             (buffer,), metadata = self.camera.capture_buffers(["main"], wait=self.timeout)
         except TimeoutError as error:
             raise EdgeMnnError(f"the camera gave no frame for {self.timeout:g} s: check its cable") from error
-        return Frame(_grey(buffer, self.stream), time.monotonic(), metadata.get("AfState") == SCANNING)
+        focusing, colours = metadata.get("AfState") == SCANNING, partial(colours_of, buffer, self.stream)
+        return Frame(grey_of(buffer, self.stream), time.monotonic(), focusing, colours)
 
     def close(self) -> None:
         self.camera.cancel_all_and_flush()  # else `stop` waits behind a capture that never ends
@@ -70,7 +62,7 @@ class PiCamera:
         if (duration := max(controls.get("FrameDurationLimits", [0]))) > LONGEST_FRAME:
             self.timeout += STARTING_FRAMES * duration / 1e6
         self.stream = camera.camera_configuration()["main"]  # the camera may have chosen otherwise
-        if self.stream["format"] not in (*LAYOUTS, "MJPEG"):
+        if self.stream["format"] not in FORMATS:
             raise EdgeMnnError(f"the camera gives the unknown format {self.stream['format']}: try camera.device")
         camera.start()
 
@@ -85,14 +77,6 @@ def _full_field_mode(camera: Any, width: int) -> dict[str, Any] | None:
     return min(
         whole, key=lambda mode: (max(width - mode["size"][0], 0), mode["size"], -mode["bit_depth"]), default=None
     )
-
-
-def _grey(buffer: NDArray[np.uint8], stream: dict[str, Any]) -> Pixels:
-    """A frame's bytes, less the colour and each row's padding."""
-    if stream["format"] == "MJPEG":
-        return np.asarray(Image.open(io.BytesIO(buffer.tobytes()), formats=["JPEG"]).convert("L"))
-    (width, height), stride, (first, step) = stream["size"], stream["stride"], LAYOUTS[stream["format"]]
-    return buffer[: height * stride].reshape(height, stride)[:, first : width * step : step]
 
 
 def _import_picamera2() -> ModuleType:

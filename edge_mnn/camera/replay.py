@@ -5,11 +5,10 @@ import time
 from collections import deque
 from pathlib import Path
 
-from edge_mnn.camera.frames import Frame, Pixels
+from edge_mnn.camera.frames import Frame, frame_of_file
 from edge_mnn.ignored import is_ignored
 from edge_mnn.imaging.formats import kind_by_name
-from edge_mnn.imaging.pages import open_pages
-from edge_mnn.records import WHOLE_PAGE, EdgeMnnError, PictureError
+from edge_mnn.records import EdgeMnnError, PictureError
 from edge_mnn.store.settings import CameraSettings
 
 
@@ -20,7 +19,7 @@ class Replay:
         self.folder, self.settings, self.timeout = folder, settings, settings.timeout_seconds
         self.waiting: deque[str] = deque()
         self.listed: set[str] = set()
-        self.pixels: Pixels | None = None
+        self.shown: Frame | None = None
         self.count = self.repeats = self.listed_at = 0
 
     def frame(self) -> Frame:
@@ -28,10 +27,10 @@ class Replay:
             self._list()
         while self.waiting and self.repeats <= 0:
             self._load(self.folder / self.waiting.popleft())
-        if self.pixels is None:
+        if self.shown is None:
             raise EdgeMnnError(f"camera.replay: {self.folder} holds no pictures: put some frames there")
         self.count, self.repeats = self.count + 1, self.repeats - 1
-        return Frame(self.pixels, self.count / self.settings.fps)  # so a slow machine sees the same film
+        return self.shown._replace(seconds=self.count / self.settings.fps)  # so a slow machine sees the same film
 
     def close(self) -> None:
         """Nothing is held between frames."""
@@ -41,7 +40,7 @@ class Replay:
             changed = self.folder.stat().st_mtime_ns
             if changed == self.listed_at:
                 return
-            names = {path.name for path in self.folder.iterdir() if kind_by_name(path) and not is_ignored(path.name)}
+            names = {path.name for path in self.folder.iterdir() if _is_frame(path)}
         except OSError as error:
             raise EdgeMnnError(f"camera.replay: {self.folder}: {error.strerror}; name a folder of frames") from error
         self.waiting.extend(sorted(names - self.listed, key=lambda name: re.sub(r"\d+", _padded, name)))
@@ -51,12 +50,16 @@ class Replay:
 
     def _load(self, path: Path) -> None:
         try:
-            self.pixels = next(open_pages(path)).grey(WHOLE_PAGE, max(self.settings.size))
+            self.shown = frame_of_file(path.read_bytes(), max(self.settings.size), 0)
             self.repeats = self.settings.replay_repeat
         except (PictureError, OSError) as error:
-            if self.pixels is None and not self.waiting:
+            if self.shown is None and not self.waiting:
                 raise EdgeMnnError(f"camera.replay: cannot read {path}: {error}") from error
             self.listed.discard(path.name)  # perhaps it is still being written
+
+
+def _is_frame(path: Path) -> bool:
+    return bool(kind_by_name(path)) and not is_ignored(path.name) and path.is_file()
 
 
 def _padded(number: re.Match[str]) -> str:

@@ -45,6 +45,10 @@ class Scene:
         return cls(**values | views)
 
 
+def has_display(form: Form) -> bool:
+    return any(field.display for field in (*form.fields, *form.tables))
+
+
 def watched_region(form: Form) -> Box:
     """What moves outside a form's fields must not keep a card from being read. A template's may lie anywhere."""
     return WHOLE_PAGE if form.reference else around([field.region for field in (*form.fields, *form.tables)], MARGIN)
@@ -69,14 +73,14 @@ def scene_of(picture: Picture, form: Form, readings: Sequence[Reading]) -> Scene
 
 def too_dark(pictures: Sequence[Picture]) -> bool:
     """Whether frames of a still scene are so dark that a card could be there unseen."""
-    before, after = (picture.pixels[::7, ::7].astype(np.float32) for picture in pictures[-2:])
+    before, after = (picture.frame.pixels[::7, ::7].astype(np.float32) for picture in pictures[-2:])
     bright = np.percentile(after, 98)
     noise = np.median(np.abs(after - before)) if before.shape == after.shape else 0
     return bool(bright < DARK or noise > NOISY * np.percentile(after, 90))
 
 
 def read_frame(picture: Picture, engine: Engine, form: Form) -> list[Reading]:
-    page = page_of(picture.upright(), form.rotate)
+    page = page_of(picture.upright(in_colour=has_display(form)), form.rotate)
     return [result.reading for result in read_page(page, SOURCE, engine, form)]
 
 

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 
-from edge_mnn.camera.frames import Frame, Pixels
+from edge_mnn.camera.frames import Frame
 from edge_mnn.records import EdgeMnnError
 
 RETRY_SECONDS = 0.2
-Decode = Callable[[], Pixels]
+Decode = Callable[[], Frame]
 
 
 class StreamCamera(ABC):
@@ -19,7 +19,7 @@ class StreamCamera(ABC):
     def __init__(self, name: str, timeout: float) -> None:
         self.name, self.timeout = name, timeout
         self._wanted, self._closing = threading.Event(), threading.Event()
-        self._answers: SimpleQueue[Pixels | Exception] = SimpleQueue()
+        self._answers: SimpleQueue[Frame | Exception] = SimpleQueue()
         self._has_worked = False
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -37,7 +37,7 @@ class StreamCamera(ABC):
                 break
             if not isinstance(answer, Exception):
                 self._has_worked = True
-                return Frame(answer, time.monotonic())
+                return answer
             fault = answer
             if not self._has_worked or not isinstance(fault, EdgeMnnError):
                 break
@@ -51,7 +51,7 @@ class StreamCamera(ABC):
 
     @abstractmethod
     def _connect(self) -> Iterator[Decode]:
-        """For each frame of one connection, the way to its pixels."""
+        """For each frame of one connection, the way to decode it."""
 
     def _run(self) -> None:
         while self._wanted.wait() and not self._closing.is_set():
@@ -66,6 +66,6 @@ class StreamCamera(ABC):
             if self._closing.is_set():
                 return
             if self._wanted.is_set():
-                pixels = decode()
+                frame = decode()
                 self._wanted.clear()
-                self._answers.put(pixels)
+                self._answers.put(frame)

@@ -99,10 +99,6 @@ class Values:
         )
 
 
-def shows_values(form: Form) -> bool:
-    return any(field.display for field in (*form.fields, *form.tables))
-
-
 def _views(picture: Picture, form: Form) -> list[View]:
     regions = [WHOLE_PAGE] if form.reference else [field.region for field in (*form.fields, *form.tables)]
     return [picture.view(region, form.rotate, FIELD_SIDE) for region in regions]

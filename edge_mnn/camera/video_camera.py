@@ -1,16 +1,16 @@
 """An RTSP stream or a Video4Linux device, through OpenCV."""
 
 import os
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from edge_mnn.camera.frames import Pixels
+from edge_mnn.camera.frames import Frame
 from edge_mnn.camera.streams import Decode, StreamCamera
 from edge_mnn.extras import optional_module
-from edge_mnn.imaging.pages import page_of
-from edge_mnn.records import WHOLE_PAGE, EdgeMnnError
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.camera_choice import camera_address
 from edge_mnn.store.settings import CameraSettings
 
@@ -57,12 +57,16 @@ class VideoCamera(StreamCamera):
         capture.set(cv2.CAP_PROP_FPS, max(self._settings.fps, SLOWEST_FPS))
         return capture
 
-    def _decode(self, capture: Any) -> Pixels:
+    def _decode(self, capture: Any) -> Frame:
         is_whole, colours = capture.retrieve()
         if not is_whole:
             raise EdgeMnnError(f"{self.name} sends frames that cannot be decoded: choose H.264 or MJPEG on it")
-        grey = self._cv2.cvtColor(colours, self._cv2.COLOR_BGR2GRAY) if colours.ndim == 3 else colours
-        return page_of(grey).grey(WHOLE_PAGE, max(self._settings.size))
+        cv2, scale = self._cv2, max(self._settings.size) / max(colours.shape)
+        if scale < 1:
+            colours = cv2.resize(colours, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        if colours.ndim == 2:
+            return Frame(colours, time.monotonic())
+        return Frame(cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY), time.monotonic(), colours=lambda: colours[..., ::-1])
 
 
 def _device_fault(device: Path) -> str:

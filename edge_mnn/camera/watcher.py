@@ -13,13 +13,14 @@ from edge_mnn.camera.scene import (
     AGREEING_FRAMES,
     Scene,
     agreed_fields,
+    has_display,
     jpeg_of,
     read_frame,
     scene_of,
     thumbnail_of,
     too_dark,
 )
-from edge_mnn.camera.values import Values, shows_values
+from edge_mnn.camera.values import Values
 from edge_mnn.forms.form import Form
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.files import prepare
@@ -88,7 +89,7 @@ class Watcher:
         if self.newest is None:
             self.due, self.focused_at = frame.seconds + camera.rest_seconds, frame.seconds
             self.next_search = frame.seconds + RESTLESS_SECONDS
-        self.now, self.newest = frame.seconds, Picture.of(frame.pixels, camera)
+        self.now, self.newest = frame.seconds, Picture(frame, camera)
         if camera.form and self.stamp != form_stamp(self.history.home, camera.form):
             self.on_reading()
             self.reload(model=False)  # at once, or a card in a new region would go unseen
@@ -129,11 +130,11 @@ class Watcher:
 
     def jpeg(self) -> bytes:
         assert self.newest is not None
-        return jpeg_of(self.newest.upright())
+        return jpeg_of(self.newest.upright(in_colour=True))
 
     @property
     def _follows_values(self) -> bool:
-        return self.form is not None and shows_values(self.form)
+        return has_display(self._form)
 
     @property
     def _form(self) -> Form:
@@ -214,10 +215,10 @@ class Watcher:
         return agreed_fields([*(read_frame(one, self.engine, self._form) for one in list(self.pictures)[:-1]), last])
 
     def _record(self, readings: list[Reading]) -> list[Entry]:
-        scene = self._scene(readings)
+        scene, jpeg = self._scene(readings), jpeg_of(self.pictures[-1].upright(in_colour=self._follows_values))
         try:
             with self.history.transaction():
-                entries = keep_frame(self.history, self.settings.archive, self.jpeg(), readings, self._form)
+                entries = keep_frame(self.history, self.settings.archive, jpeg, readings, self._form)
                 if self._follows_values:
                     self.values.add(scene, readings, entries[0].arrival)
                 else:

@@ -182,7 +182,7 @@ def test_the_camera_and_the_form_turn_by_any_angle(bench, studio, home, flips):
     studio.card = studio.write("58")
     assert bench.play(as_mounted(chain(studio.still(), studio.lean(0), studio.still()))) == ["58"]
     newest, region = bench.watcher.newest, (0.3, 0.4, 0.7, 0.6)
-    watched, read = newest.view(region, -15, 999), page_of(newest.upright(), -15).grey(region, 999)
+    watched, read = newest.view(region, -15, 999), page_of(newest.upright(in_colour=False), -15).grey(region, 999)
     assert np.corrcoef(watched.ravel(), read.ravel())[0, 1] > 0.8
     assert read_file(bench.history.get(1).picture, form=load_form(home, "card"))[0].text == "58"
 

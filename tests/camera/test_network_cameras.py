@@ -43,7 +43,8 @@ def test_each_frame_is_one_request_and_a_large_picture_is_reduced(connect):
     with Server(lambda request: request.answer(200, jpeg(greys.pop(0), (2560, 1440)))) as server:
         camera = connect(url=f"http://{server.host}/capture")
         assert [grey(camera), grey(camera)] == [10, 20]
-        assert camera.frame().pixels.shape == (720, 1280)
+        frame = camera.frame()
+        assert (frame.pixels.shape, frame.colours().shape) == ((720, 1280), (720, 1280, 3))
 
 
 def test_a_camera_that_has_worked_rides_out_short_faults(connect):
@@ -151,6 +152,7 @@ def test_a_device_is_asked_for_the_size_and_opened_again_after_a_lost_frame(conn
     monkeypatch.setattr(cv2, "VideoCapture", Capture)
     camera = connect(device="/dev/v4l/by-id/mine", size=(640, 480))
     assert [grey(camera), grey(camera)] == [76, 76] and not grabs
+    assert camera.frame().colours()[0, 0].tolist() == [255, 0, 0]
     assert (asked[cv2.CAP_PROP_FRAME_WIDTH], asked[cv2.CAP_PROP_FRAME_HEIGHT]) == (640, 480)
 
 

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -87,13 +86,9 @@ def as_home_assistant_shows(heard, component):
     template = Template(entity["value_template"])
     for payload in heard.on(entity["state_topic"]):
         this = {"attributes": json.loads(states[-1]) if states and component == "event" else {}}
-        if state := template.render(value_json=json.loads(payload), this=this, as_timestamp=as_timestamp):
+        if state := template.render(value_json=json.loads(payload), this=this):
             states.append(state)
     return states
-
-
-def as_timestamp(text, default=None):
-    return datetime.fromisoformat(text).timestamp() if text else default
 
 
 def fired(heard, key="event_type"):
@@ -305,6 +300,12 @@ def test_home_assistant_gets_each_event_once_through_its_own_restart_and_ours(
     record(home, "3", "ok")
     publisher.configure(settings)
     heard.readings(3)
+    assert fired(heard, "value") == ["1", "2", "3"]
+
+    late = broker.collect()  # as after a power cut, when nobody heard it go
+    wait_for(lambda: late.on("/availability"))
+    home_assistant_says(broker, "online")
+    assert wait_for(lambda: fired(late, "value")) == ["3"]
     assert fired(heard, "value") == ["1", "2", "3"]
 
 

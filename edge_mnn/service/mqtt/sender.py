@@ -6,17 +6,16 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
+from edge_mnn.service.mqtt.announcer import Announcer
 from edge_mnn.service.mqtt.broker import BrokerError, Connection, connect
 from edge_mnn.service.mqtt.sensors import Sensors
 from edge_mnn.service.mqtt.topics import Message, Topics
-from edge_mnn.service.outbox.cursor import Cursor
 from edge_mnn.service.outbox.sender import POLL_SECONDS, Sender
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import MqttSettings
 
 SETTLE_SECONDS = 2.0  # a broker that dies this soon after confirming a message may not have passed it on
 GRACE_SECONDS = 3.0  # for subscribers to come back after an outage, and for Home Assistant to make its entities
-MOST_MISSED = 1000  # events that Home Assistant is sent after a time away
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +29,7 @@ class MqttSender(Sender):
         self.settings, self._problems, self._topics = settings, problems, Topics(home, settings)
         start = self._history.recall("mqtt_start") or 0
         self._sensors = Sensors(self._history, self._topics, start)
-        # No broker keeps messages for Home Assistant while that restarts, so it has a topic and a place of its own.
-        self._announced = Cursor(self._history, "mqtt_announced", default=self._cursor.sent)
-        self._announced.skip_to(start)
-        self._announce_from = 0.0
+        self._announced = Announcer(self._history, start, self._cursor.sent)
         self._retained: dict[str, str] = {}  # what this connection has said on each retained topic
         self._told_of_refusal = False
 
@@ -50,7 +46,7 @@ class MqttSender(Sender):
 
     def _serve(self, broker: Connection) -> None:
         send_from = time.monotonic() + (GRACE_SECONDS if self._state == "trouble" else 0)
-        self._announce_from = send_from
+        self._announced.on_connect(send_from)
         self._retained.clear()
         if self._topics.discovery_prefix is not None:
             broker.subscribe(f"{self._topics.discovery_prefix}/status")
@@ -76,10 +72,9 @@ class MqttSender(Sender):
         for word in broker.heard:
             if word == "online":  # it has started, and asks who is there
                 self._retained.clear()
-                self._announce_from = time.monotonic() + GRACE_SECONDS
+                self._announced.on_online(time.monotonic() + GRACE_SECONDS, self._history.last_id())
             elif word == "offline":
-                self._announce_from = float("inf")
-                self._announced.rewind()
+                self._announced.on_offline()
         broker.heard.clear()
 
     def _send_states(self, broker: Connection, problems: list[str]) -> None:
@@ -105,10 +100,7 @@ class MqttSender(Sender):
     def _announce(self, broker: Connection, last_id: int) -> bool:
         """Send Home Assistant its next batch, and say whether there was one."""
         if self._topics.discovery_prefix is None:
-            return False
-        if time.monotonic() < self._announce_from:
-            self._announced.skip_to(self._cursor.sent - MOST_MISSED)
-            return False
+            self._announced.skip_to(last_id)
         if entries := self._announced.next_events(last_id):
             self._send_if_allowed(broker, list(map(self._topics.event, entries)))
             self._announced.confirm(entries[-1].id)

@@ -6,6 +6,7 @@ import os
 import re
 import socket
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,13 +26,14 @@ MACHINE_MARKS = ("/sys/firmware/devicetree/base/serial-number", "/etc/machine-id
 
 # Home Assistant refuses a state of more than 255 characters. Its older releases show a text sensor's "None" as a value.
 VALUE_TEMPLATE = "{{ value_json.value if value_json.value and value_json.value | length <= 255 else 'unknown' }}"
-# It drops an event that it has had. A time is compared too, since the ids of a new history start again.
+# It drops an event that it has had. The time counts too, since the ids of a new history start again.
 EVENT_TEMPLATE = (
     "{% set last = this.attributes if this is defined and this else {} %}"
-    "{% if value_json.id > last.get('id', 0) or as_timestamp(value_json.time) > as_timestamp(last.time, 0) %}"
+    "{% set newest = [value_json.seconds | default(0), last.get('newest', 0)] | max %}"
+    "{% if value_json.id > last.get('id', 0) or newest > last.get('newest', 0) %}"
     '{{ {"event_type": value_json.status if value_json.event == "reading" else value_json.event, "id": value_json.id,'
     ' "value": value_json.value, "form": value_json.form, "field": value_json.field,'
-    ' "source": value_json.source, "time": value_json.time} | tojson }}{% endif %}'
+    ' "source": value_json.source, "time": value_json.time, "newest": newest} | tojson }}{% endif %}'
 )
 # The guess of an unsure reading is left out, so that no automation can act on it.
 EVENT_KEYS = ("id", "event", "status", "value", "form", "field", "source", "time")
@@ -58,7 +60,8 @@ class Topics:
         return Message(f"{self.base}/reading", json_line(entry).rstrip(), retain=False)
 
     def event(self, entry: Entry) -> Message:
-        payload = json.dumps({key: getattr(entry, key) for key in EVENT_KEYS})
+        seconds = datetime.fromisoformat(entry.time).timestamp()
+        payload = json.dumps({key: getattr(entry, key) for key in EVENT_KEYS} | {"seconds": seconds})
         return Message(f"{self.base}/event", payload, retain=False)
 
     def availability(self, online: bool) -> Message:

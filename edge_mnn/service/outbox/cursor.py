@@ -31,7 +31,12 @@ class Cursor:
         self._unsaved.append((time.monotonic(), id))
 
     def skip_to(self, id: int) -> None:
-        self.sent, self._saved = max(self.sent, id), max(self._saved, id)
+        if id > self.sent:
+            self.confirm(id)
+
+    def go_back(self, id: int) -> None:
+        self._saved = min(self._saved, id)
+        self.rewind()
 
     def rewind(self) -> None:
         """Send again what is not saved yet."""

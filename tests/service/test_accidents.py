@@ -77,6 +77,20 @@ def test_each_scan_under_one_name_is_read_once_and_a_growing_one_is_one(home, se
         assert len({row.picture for row in rows if Path(row.picture).exists()}) == 3
 
 
+@pytest.mark.parametrize("keep", ["", "keep = true\n"])
+def test_scans_that_are_written_over_while_one_is_being_read_are_all_read(home, service, keep):
+    service.start("[inbox]\nquiet_seconds = 0.5\n" + keep)
+    os.kill(reader := reader_of(service), signal.SIGSTOP)
+    write_scan(home, home.inbox / "scan.tif", document("TIFF", "2"))
+    time.sleep(1)  # for it to be handed to the reader
+    for text in "34":
+        write_scan(home, home.inbox / "scan.tif", document("TIFF", text))
+    os.kill(reader, signal.SIGCONT)
+    service.rows(3)
+    wait_for(lambda: not any(home.versions.iterdir()))
+    assert sorted(row.text for row in service.rows()) == ["2", "3", "4"]
+
+
 def test_a_scan_is_read_even_if_its_copy_is_deleted(home, service):
     service.start("[inbox]\nquiet_seconds = 1\n")
     write_scan(home, home.inbox / "scan.pdf", document("PDF", "2"))

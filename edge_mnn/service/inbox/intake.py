@@ -38,7 +38,7 @@ class Intake:
         self.versions.load()
         self._history, self._home = history, history.home
         self._gate, self._problems, self._beat = gate, problems, beat
-        self._open_paths: set[Path] = set()
+        self._open_paths: dict[Path, Job] = {}
         self._removed: list[Version] = []  # whose files have just left the inbox
         self._inbox: tuple[str, ...] = ()  # the parts of its path
         self.open_bytes = self._spare_bytes = 0
@@ -52,7 +52,9 @@ class Intake:
         for path in paths:
             began = time.thread_time()
             self._beat()
-            ready = None if path in self._open_paths else self._gate.admit(path, self._is_done, path in renamed)
+            reading = self._open_paths.get(path)
+            in_hand = reading and (reading.claimed or claims.is_as_it_was(reading))
+            ready = None if in_hand else self._gate.admit(path, self._is_done, path in renamed)
             if job := ready and self._begin(path, ready):
                 yield self._open(job)
             else:
@@ -123,7 +125,7 @@ class Intake:
         found = CLAIM.fullmatch(path.name)
         dropped = path.with_name(found[2]) if found else path
         source = path_as_text("/".join(dropped.parts[len(self._inbox) :]))
-        form = None if self.paused else self.forms.form_of(source)
+        form = None if self.paused or path in self._open_paths else self.forms.form_of(source)
         stays = form is None or ready.stage != Stage.SETTLED
         version = self._hold(path, source, ready) if stays and ready.fresh else None
         if form is None or ready.stage == Stage.GROWING:
@@ -257,8 +259,9 @@ class Intake:
         self.forms.accept(job.source)
         never_whole = job.version and job.cut_off and not job.pages
         if job.seems_unfinished and (job.patient_since is not None or never_whole):
+            if claims.is_as_it_was(job):  # else it was written over while it was read, and its copy is sound
+                self.versions.drop(self.versions.all.get(job.claim))
             path = self.give_back(job)
-            self.versions.drop(self.versions.all.get(job.claim))
             if job.patient_since is not None:
                 self._gate.wait_for_rest(path, job.stamp, job.patient_since)
             return False
@@ -289,13 +292,13 @@ class Intake:
 
     def _open(self, job: Job) -> Job:
         self.open_jobs[job.claim] = job
-        self._open_paths.add(job.location)
+        self._open_paths[job.location] = job
         self.open_bytes += job.stamp.size
         return job
 
     def _close(self, job: Job) -> None:
         if self.open_jobs.pop(job.claim, None):
-            self._open_paths.discard(job.location)
+            self._open_paths.pop(job.location, None)
             self.open_bytes -= job.stamp.size
 
     def _cannot_read(self, job: Job, error: SourceError) -> None:

@@ -103,16 +103,16 @@ class Versions:
         if old and not settled and old.stamp == stamp:
             return old
         # Tools set a copy's time back, never on: a later time is a second drop of the same picture.
-        again = old and old.stamp.modified < stamp.modified <= stamp.changed and self.is_taken(old.claim)
-        if old and not again and old.stamp.size == stamp.size and self._are_equal(old.copy, path):
-            self._forget(old)
-            old.stamp = stamp
-            return self._add(old)
+        again = old and old.archived and old.stamp.modified < stamp.modified <= stamp.changed
+        if old and not again and self._is_same(old, path, stamp):
+            return old
         new = Version(self._folder / new_claim(), path, source, stamp, path.lstat().st_ino)
         try:
             checksum = self._copy(new)
             if checksum is None or (not settled and is_unfinished_document(new.copy)):
                 return None
+            if old and not again and self._is_same(old, new.copy, stamp):  # it was being copied over a moment ago
+                return old
             if old and not self.is_taken(old.claim) and has_only_grown(old.copy, new.copy):
                 self.drop(old)
             elif old:
@@ -180,12 +180,11 @@ class Versions:
         version.note.write_text(json.dumps([str(version.path), version.source, version.inode, checksum]))
         self._add(version)
 
-    def _add(self, version: Version) -> Version:
+    def _add(self, version: Version) -> None:
         self.all[version.claim] = self._by_inode[version.inode, version.stamp.modified] = version
         version.seen, version.since = version.stamp, time.monotonic()
         if not version.replaced:
             self._by_path[version.path] = version
-        return version
 
     def _forget(self, version: Version) -> None:
         self.all.pop(version.claim, None)
@@ -200,8 +199,15 @@ class Versions:
             checksum = zlib.crc32(chunk, checksum)
         return checksum
 
-    def _are_equal(self, copy: Path, path: Path) -> bool:
-        return all(ours == theirs for ours, theirs in zip_longest(chunks(copy, self._beat), chunks(path, self._beat)))
+    def _is_same(self, version: Version, file: Path, stamp: Stamp) -> bool:
+        """Whether a file holds a version's very bytes. If so, the version takes its stamp."""
+        pairs = zip_longest(chunks(version.copy, self._beat), chunks(file, self._beat))
+        if version.stamp.size != stamp.size or any(ours != theirs for ours, theirs in pairs):
+            return False
+        self._forget(version)
+        version.stamp = stamp
+        self._add(version)
+        return True
 
 
 def _stamp(path: Path) -> Stamp | None:

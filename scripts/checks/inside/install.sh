@@ -145,11 +145,11 @@ for folder in "/home/pi/my 100% scans" /srv/scans; do
 done
 
 step "a folder that already holds pictures is emptied only when the user says so"
-command install -D -o pi /tmp/58.png /srv/scans/album/old.png
-install --inbox /srv/scans/album | grep 'Problem:.*already holds 1 picture'
-[ -e /srv/scans/album/old.png ]
-install --inbox /srv/scans --move >/dev/null
-eventually logged album/old.png 58
+command install -D -o pi /tmp/58.png /srv/album/old.png
+install --inbox /srv/album | grep 'Problem:.*already holds 1 picture'
+[ -e /srv/album/old.png ]
+install --move >/dev/null
+eventually logged old.png 58
 systemctl -q is-active edge-mnn-web
 
 if [ "$1" = trixie ]; then . /src/scripts/checks/inside/camera.sh; fi
@@ -166,7 +166,7 @@ rm -r "$home"/history.sqlite* "$home/archive"
 cp -R /home/pi/backup/. "$home"
 install >/dev/null
 rows | cmp - /tmp/rows
-drop restored.png /srv/scans
+drop restored.png /srv/album
 
 step "uninstall keeps the data, unless told otherwise"
 /src/scripts/uninstall

@@ -66,7 +66,8 @@ class _Layout:
         columns = []
         for name in fields:
             field = self._gradebook.form.field(name) or Field(name)
-            width = 14 if self._gradebook.is_identifier(name) else 8
+            is_short = field.sum_of or (field.max is not None and field.max < 1000)
+            width = 14 if self._gradebook.is_identifier(name) else 8 if is_short else 12
             columns.append((f"{name} ({field.unit})" if field.unit else name, width))
             if name in self.class_lists:
                 columns += [(heading, 22) for heading in self.class_lists[name].headings]
@@ -82,7 +83,7 @@ class _Layout:
         return cells
 
     def table_columns(self, table: str) -> list[Column]:
-        numbers = [(str(column), 8) for column in range(1, self._gradebook.tables[table][1] + 1)]
+        numbers = [(str(column), 10) for column in range(1, self._gradebook.tables[table][1] + 1)]
         return [*PLACE_COLUMNS, *self.columns(self._label), ("row", 6), *numbers, CHECK_COLUMN]
 
     def table_rows(self, table: str, grades: Grades) -> Iterable[list[Cell]]:
@@ -105,7 +106,7 @@ class _Layout:
             is_quantity = self._gradebook.is_surely_quantity(name)
         if is_quantity and NUMBER.fullmatch(grade.value):
             return Marked(float(grade.value), grade.mark)
-        return Marked(grade.value, grade.mark)
+        return Marked(grade.value, grade.mark, is_quantity and not grade.value)
 
 
 def _notes(grades: Iterable[Grade]) -> str:
@@ -123,7 +124,7 @@ def _add_gaps(book: Book, name: str, gradebook: Gradebook, field: str, unknown: 
     listed, counts = gradebook.class_lists[field], gradebook.sheet_counts[field]
     columns = [(field, 14), *((heading, 22) for heading in listed.headings), ("sheets", 8), CHECK_COLUMN]
     tab = Tab(book, f"{name[:15]} class list", columns)
-    maybe = f", unless it is {'the one' if unknown == 1 else f'one of the {unknown}'} whose {field} is in doubt"
+    maybe = f", unless it is {'the one' if unknown == 1 else f'one of the {unknown}'} whose number is in doubt"
     for number, others in listed.rows.items():
         if not counts[number]:
             tab.add([Marked(number, "doubtful"), *others, 0, "no sheet" + maybe * bool(unknown)])

@@ -9,6 +9,7 @@ from edge_mnn.disk import writing_whole
 from edge_mnn.extras import optional_module
 
 MAX_ROWS = 2**20  # of one tab, by Excel's limit; the rest go on to another
+NARROW = 12  # columns of numbers are asked for no wider than this, and columns of text wider
 COLOURS = {"doubtful": "#FFEB9C", "repeated": "#FFC7CE"}
 
 Value = str | float | None
@@ -48,10 +49,11 @@ class Book:
 
     def __init__(self, workbook: Any) -> None:
         self._workbook = workbook
-        self._heading = workbook.add_format({"bold": True, "bottom": 1})
+        # Left to themselves, a number and the text in the next column touch, and read as one.
+        self._headings = [workbook.add_format({"bold": True, "bottom": 1, "align": to}) for to in ("left", "center")]
         fills: dict[str | None, dict[str, str]]
         fills = {None: {}} | {mark: {"bg_color": colour} for mark, colour in COLOURS.items()}
-        self._plain = {mark: workbook.add_format(fill) for mark, fill in fills.items()}
+        self._plain = {mark: workbook.add_format({**fill, "align": "center"}) for mark, fill in fills.items()}
         self._text = {mark: workbook.add_format({**fill, "num_format": "@"}) for mark, fill in fills.items()}
         self._names = {"history"}  # Excel keeps this one for itself
 
@@ -75,7 +77,7 @@ class Book:
             while unique in headings:  # spaces keep ours apart from a field of the same name
                 unique += " "
             headings.add(unique)
-            worksheet.write_string(0, column, _not_markup(unique), self._heading)
+            worksheet.write_string(0, column, _not_markup(unique), self._headings[width <= NARROW])
         return worksheet
 
     def write(self, worksheet: Any, row: int, column: int, cell: Cell) -> None:

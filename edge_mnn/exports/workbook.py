@@ -15,8 +15,8 @@ from edge_mnn.store.gradebook import Gradebook, list_problems, shortcomings
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.spool import spooled
 
-READING_COLUMNS = {"id": 8, "time": 20, "source": 32, "page": 6, "form": 12, "field": 12, "value": 14, "text": 14}
-READING_COLUMNS |= {"status": 9, "confidence": 12, "correction": 14, "reason": 50, "sheet": 7, "state": 11}
+READING_COLUMNS = {"id": 8, "time": 20, "source": 32, "page": 6, "form": 14, "field": 14, "value": 14, "text": 14}
+READING_COLUMNS |= {"status": 13, "confidence": 12, "correction": 14, "reason": 50, "sheet": 7, "state": 13}
 
 
 def write_xlsx(history: History, wanted: Filter, target: Path | BinaryIO) -> list[str]:

@@ -58,7 +58,7 @@ class Excerpts:
                 return
             draft = stack.enter_context(closing(self._pdfium.PdfDocument.new()))
             draft.import_pages(whole, indices)
-            faithful = [self._strip(draft, index) == _looks(whole, own) for index, own in enumerate(indices)]
+            faithful = [self._strip(draft, index) == _rendered(whole, own) for index, own in enumerate(indices)]
             for is_faithful, run in groupby(range(len(indices)), faithful.__getitem__):
                 if is_faithful:
                     excerpt.import_pages(draft, list(run))
@@ -76,7 +76,7 @@ class Excerpts:
             for drawn in page.get_objects(max_depth=1):
                 drawn.transform(self._pdfium.PdfMatrix())
             page.gen_content()
-        return _looks(draft, index)
+        return _rendered(draft, index)
 
     def _draw(self, first: int, last: int | None, excerpt: Any) -> None:
         for page in islice(self._pages, first - 1 - self._taken, last and last - self._taken):
@@ -101,7 +101,7 @@ class Excerpts:
             raise PictureError(f"its pages cannot be copied ({error}): save it again") from error
 
 
-def _looks(document: Any, index: int) -> bytes:
+def _rendered(document: Any, index: int) -> bytes:
     with closing(document[index]) as page:
         return page.render(COMPARED_PIXELS / max(page.get_size())).to_pil().tobytes()
 

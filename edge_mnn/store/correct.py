@@ -114,8 +114,5 @@ def _require_rules(history: History, entry: Entry, answer: str) -> None:
         raise BrokenRuleError(f"the rules of {entry.field} cannot be checked, as {error}") from error
     if field is None:
         return
-    rule = broken_rule(answer, field)
-    if not rule and field.digits_only and not field.point and set(answer) & set(".-"):
-        rule = "only digits are expected"
-    if rule := rule or objection(history, entry.form, field, answer, entry):
+    if rule := broken_rule(answer, field) or objection(history, entry.form, field, answer, entry):
         raise BrokenRuleError(f"{answer[:40]!r} breaks a rule of {entry.field}: {rule.removeprefix(HELD_BACK)}")

@@ -8,18 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pypdfium2
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from tests.checks import exam
 from tests.support import film
 from tests.support.broker import MOSQUITTO, Broker
 from tests.support.digit_sets import drawn, small_book, write_csv
-from tests.support.pictures import pdf_of, written
+from tests.support.pictures import written
 from tests.support.service import COMMAND, wait_for
 
 PAGE = (Path(__file__).parents[1] / "docs/recipes.md").read_text()
 SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
+BOXES = [(645, 246, 1141, 333), *((744, round(701.6 + 87.7 * row), 992, round(789.3 + 87.7 * row)) for row in range(4))]
 
 
 class Recipe:
@@ -82,28 +83,71 @@ def test_a_readers_own_network_reads_their_photo(follow, run, tmp_path, monkeypa
     assert re.search(r"^\* pi-", run("models").stdout, re.MULTILINE)
 
 
-def test_a_pile_of_sheets_becomes_a_spreadsheet(follow, home, service, tmp_path):
-    def hand(digit):
-        picture = written(digit)
-        return picture.crop(ImageOps.invert(picture).getbbox())
+def cover():
+    """A4 at 150 dpi, with the recipe's boxes."""
+    page, rng = Image.new("L", (1240, 1754), 255), np.random.default_rng(0)
+    pen, font = ImageDraw.Draw(page), ImageFont.load_default()
 
-    numbers, blank, rng = ["02437580", "02437586", "02437599"], exam.blank_sheet(), np.random.default_rng(0)
-    pages = [page for number in numbers for page in (exam.filled_sheet(blank, number, hand, rng), blank)]
-    (tmp_path / "pile.pdf").write_bytes(pdf_of(*pages))
-    (tmp_path / "class.csv").write_text(f"Name;Student no\r\nA;{numbers[0]}\r\nB;{numbers[1]}\r\n", "utf-8-sig")
+    def label(text, x, y, scale=3):
+        line = Image.new("L", (8 * len(text), 14), 255)
+        ImageDraw.Draw(line).text((0, 0), text, 0, font)
+        page.paste(line.resize((scale * line.width, scale * line.height), Image.Resampling.BICUBIC), (x, y))
+
+    label("Final examination", 100, 90, 6)
+    label("Student number", 340, 270)
+    words = ["answer", "every", "question", "in", "ink", "show", "your", "working", "and", "justify", "each", "step"]
+    for y in (430, 490, 550, 1180, 1240, 1300, 1360, 1560):
+        label(" ".join(rng.choice(words, 7)), 100, y)
+    for text, box in zip(["Question A", "Question B", "Question C", "Total"], BOXES[1:], strict=True):
+        label(text, 420, box[1] + 25)
+    for box in BOXES:
+        pen.rectangle(box, outline=0, width=2)
+    return page
+
+
+def script(blank, words, turn):
+    """A filled cover, fed askew, and pages of working."""
+    page = blank.copy()
+    for text, box in zip(words.split(), BOXES, strict=True):
+        ink = written(text, height=44)
+        ink = ink.crop(ImageOps.invert(ink).getbbox())
+        page.paste(ink, (box[0] + 30, box[1] + 20))
+    working = Image.new("L", blank.size, 255)
+    working.paste(written("31415"), (300, 900))
+    return [page.rotate(turn, Image.Resampling.BICUBIC, translate=(14, -20), fillcolor=255), *[working] * (turn % 3)]
+
+
+def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, home, service, tmp_path):
+    blank = cover()
+    scripts = {"02437580 7 4 3 14": 1, "02437599 2 8 5 15": 180, "02437572 6 5 7 20": 2}
+    pages = [page for words, turn in scripts.items() for page in script(blank, words, turn)]
+    blank.save(tmp_path / "blank.pdf", resolution=150)
+    pages[0].save(tmp_path / "pile.pdf", resolution=150, save_all=True, append_images=pages[1:])
+    listed = "Name;Student no\r\nÅ;02437580\r\nB;02437586\r\nC;02437572\r\nD;02437500\r\n"
+    (tmp_path / "class.csv").write_text(listed, "utf-8-sig")
     service.start("[inbox]\nquiet_seconds = 0.1\nrescan_seconds = 0.1")
-    recipe = follow("A pile of exam sheets", {"/var/lib/edge-mnn": str(home.root)})
+    recipe = follow("From a blank exam to the gradebook", {"/var/lib/edge-mnn": str(home.root)})
+
+    def tab(name, number):
+        return list(openpyxl.load_workbook(tmp_path / name).worksheets[number].values)
 
     recipe.write()
-    assert re.findall(r"student: (\d+)  \((\w+)", recipe.run()) == list(
-        zip(numbers, ["ok", "ok", "unsure"], strict=True)
-    )
+    recipe.run()
+    assert [row[7] for row in tab("quick.xlsx", 0)] == ["total", 14, 15, "20?"]
+    recipe.run()
     wait_for((home.inbox / "exam").is_dir)
     recipe.run()
-    service.rows(3)
-    assert re.findall(r"^ +(\d+) .* unsure ", recipe.run(), re.MULTILINE) == ["3"]
-    tab = openpyxl.load_workbook(tmp_path / "students.xlsx").worksheets[0]
-    assert [row[1:3] for row in tab.values] == [("page", "student"), *zip((1, 3, 5), numbers, strict=True)]
+    service.rows(15)
+    assert re.findall(r"^ +(\d+) .* unsure ", recipe.run(), re.MULTILINE) == ["6", "12"]
+    recipe.run()
+    assert [row[1:8] for row in tab("gradebook.xlsx", 0)[1:]] == [
+        (1, "02437580", "Å", 7, 4, 3, 14),
+        (3, "02437586", "B", 2, 8, 5, 15),
+        (4, "02437572", "C", 6, 5, 7, 18),
+    ]
+    assert [row[1:] for row in tab("gradebook.xlsx", 2)[1:]] == [("D", 0, "no sheet")]
+    lengths = {path.name: len(pypdfium2.PdfDocument(path)) for path in (tmp_path / "scripts").iterdir()}
+    assert lengths == {"02437580 Å.pdf": 2, "02437586 B.pdf": 1, "02437572 C.pdf": 3}
 
 
 @pytest.fixture

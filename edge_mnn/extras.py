@@ -15,7 +15,7 @@ REQUIREMENTS = {
     "pdf": ["pypdfium2>=4.18"],
     "plot": ["matplotlib>=3.6"],
     "sheets": ["opencv-python-headless>=4.6.0.66"],
-    "web": ["Flask>=2.2.2", "waitress>=2.1.2"],
+    "web": ["Flask>=2.3.3", "waitress>=2.1.2"],
     "xlsx": ["XlsxWriter>=3.0.2"],
 }
 INSTALLED_VERSIONS = Path("/opt/edge-mnn")

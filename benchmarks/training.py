@@ -23,6 +23,7 @@ from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.training import epochs, fit
 
 RECIPE = epochs.ConvRecipe(epochs=1)  # `edge-mnn train --epochs 1`, the shortest that reaches 99%
+TUNING = RECIPE.tuning
 
 
 def with_edge_mnn(train: Digits, test: Digits) -> tuple[float, float]:
@@ -37,7 +38,7 @@ def with_pytorch(train: Digits, test: Digits) -> tuple[float, float]:
 
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    first, second, third, dense = epochs.WIDTHS
+    first, second, third, dense = TUNING.widths
     layers = [nn.Conv2d(1, first, 5, 2, 2), nn.Conv2d(first, second, 3, 2, 1), nn.Conv2d(second, third, 3, 2, 1)]
     layers += [nn.Linear(16 * third, dense), nn.Linear(dense, 11)]
     for layer in layers:
@@ -49,18 +50,18 @@ def with_pytorch(train: Digits, test: Digits) -> tuple[float, float]:
     betas = fit.MOMENTUM, fit.MEMORY
     means = {layer.weight: torch.zeros_like(layer.weight) for layer in layers[1:-1]}  # these move by Muon's steps
     others = [parameter for parameter in network.parameters() if parameter not in means]
-    adam = torch.optim.AdamW(others, RECIPE.rate, betas, weight_decay=epochs.DECAY, fused=True)
+    adam = torch.optim.AdamW(others, TUNING.rate, betas, weight_decay=epochs.DECAY, fused=True)
     steps = RECIPE.epochs * RECIPE.epoch_size(train) // epochs.BATCH
 
     start = time.process_time()
     batches = epochs.conv_batches(epochs.Samples(train), steps, np.random.default_rng(0))
     for step, (inputs, labels) in enumerate(batches, 1):
         progress = step / (steps + 1)
-        rate = RECIPE.rate * min(progress / fit.WARM_UP, (1 - progress) / (1 - fit.WARM_UP))
+        rate = TUNING.rate * min(progress / fit.WARM_UP, (1 - progress) / (1 - fit.WARM_UP))
         adam.param_groups[0]["lr"] = rate
         logits = network(torch.from_numpy(inputs).permute(0, 3, 1, 2))
         network.zero_grad()
-        nn.functional.cross_entropy(logits, torch.tensor(labels).long(), label_smoothing=epochs.SMOOTHING).backward()
+        nn.functional.cross_entropy(logits, torch.tensor(labels).long(), label_smoothing=TUNING.smoothing).backward()
         adam.step()
         with torch.no_grad():  # torch.optim.Muon takes no convolutions, so this is our own step at our own cost
             for weight, mean in means.items():

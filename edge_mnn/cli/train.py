@@ -32,7 +32,7 @@ POOR = 0.5
     "--learning-rate",
     "rate",
     type=click.FloatRange(0, 100, min_open=True),
-    help="Default: 0.012 at its peak for conv, 0.1 for book.",
+    help="Default: for conv 0.006 at its peak, or 0.012 with one epoch; 0.1 for book.",
 )
 @click.option("--init", type=click.Choice(["fan-in", "fan-out"]), help="The book network's start. Default: fan-in.")
 @click.option(

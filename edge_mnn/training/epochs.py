@@ -1,7 +1,7 @@
 """Training either network on a set of digits, an epoch at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -10,18 +10,15 @@ from numpy.typing import NDArray
 
 from edge_mnn.datasets.digits import CHUNK, PIXELS, Digits, are_right
 from edge_mnn.nn.book import USUAL_RATE, NeuralNetwork, book_targets
-from edge_mnn.nn.conv import ConvNetwork
+from edge_mnn.nn.conv import ConvNetwork, Widths
 from edge_mnn.nn.layers import keep_freed_memory
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, Network
 from edge_mnn.training.fit import Batch, cross_entropy, fit
 
 Advance = Callable[[int], object]  # is told how many more samples are done
 
-WIDTHS = (12, 16, 48, 64)  # a channel costs least in the third convolution, whose picture is small
 BATCH = 64
 GROUP = 2  # batches that are distorted at once
-SMOOTHING = 0.1  # the share of each target that is spread over all classes
-SOFT_TARGETS = np.eye(NOT_A_DIGIT + 1, dtype=np.float32) * (1 - SMOOTHING) + SMOOTHING / (NOT_A_DIGIT + 1)
 DECAY = 0.05
 LAST_STRENGTH = 0.3  # of the distortion, which fades so that training ends on digits much like the real ones
 FULL_PASSES = 6  # over the set; a shorter run has no time to learn from the full distortion
@@ -74,14 +71,30 @@ class BookRecipe:
 
 
 @dataclass(frozen=True)
+class Tuning:
+    widths: Widths
+    rate: float
+    smoothing: float  # the share of each target that is spread over all classes
+
+
+# In a single epoch, narrow first layers and a high rate get further, and sooner.
+ONE_EPOCH, LONGER = Tuning((12, 16, 48, 64), 0.012, 0.1), Tuning((16, 24, 32, 64), 0.006, 0.05)
+
+
+@dataclass(frozen=True)
 class ConvRecipe:
     epochs: int = 9
-    rate: float = 0.012
+    rate: float | None = None
     seed: int = 0
     rotate: float = 0
 
+    @property
+    def tuning(self) -> Tuning:
+        usual = ONE_EPOCH if self.epochs == 1 else LONGER
+        return replace(usual, rate=self.rate or usual.rate)
+
     def __str__(self) -> str:
-        return f"rate {self.rate:g}, seed {self.seed}{_turns(self.rotate)}"
+        return f"rate {self.tuning.rate:g}, seed {self.seed}{_turns(self.rotate)}"
 
     def epoch_size(self, digits: Digits) -> int:
         return max(LEAST_STEPS, len(Samples(digits, self.rotate)) // BATCH) * BATCH
@@ -89,7 +102,9 @@ class ConvRecipe:
     def train(self, digits: Digits, advance: Advance) -> Iterator[tuple[Network, float]]:
         """After each epoch: the network, and the share of distorted samples that it had right before learning them."""
         rng = np.random.default_rng(self.seed)
-        network = ConvNetwork.new(rng, WIDTHS)
+        network = ConvNetwork.new(rng, self.tuning.widths)
+        smoothing, classes = self.tuning.smoothing, NOT_A_DIGIT + 1
+        soft_targets = np.eye(classes, dtype=np.float32) * (1 - smoothing) + smoothing / classes
         steps_each = self.epoch_size(digits) // BATCH
         steps = steps_each * self.epochs
         right = 0
@@ -97,10 +112,10 @@ class ConvRecipe:
         def loss(logits: Floats, labels: NDArray[Any]) -> tuple[float, Floats]:
             nonlocal right
             right += int((logits.reshape(BATCH, -1).argmax(axis=1) == labels).sum())
-            return cross_entropy(logits, SOFT_TARGETS[labels])
+            return cross_entropy(logits, soft_targets[labels])
 
         batches = conv_batches(Samples(digits, self.rotate), steps, rng)
-        losses = fit(network.layers, batches, loss, steps, self.rate, DECAY, muon=True)
+        losses = fit(network.layers, batches, loss, steps, self.tuning.rate, DECAY, muon=True)
         for _ in range(self.epochs):
             right = 0
             for _ in islice(losses, steps_each):

@@ -17,6 +17,7 @@ from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
 from edge_mnn.records import Character, EdgeMnnError, FormError, PictureError, Place, Reading, Status
 
 BATCH = 256  # fields that are cut out and read at a time
+UPRIGHT = 0.65  # a grid with such a share of its writing legible is the right way up
 TRIAL = 16  # filled fields by which to tell which way up a grid is
 
 
@@ -148,7 +149,7 @@ class SheetReader:
     def _results(self, page: Page, sheet: int, placings: Sequence[Placing]) -> list[Result]:
         placing = placings[0]
         read = self._read(placing.targets())
-        if len(placings) > 1 and (legible := _legible(read)) < 0.8:
+        if len(placings) > 1 and (legible := _legible(read)) < UPRIGHT:
             placing = self._upright(placings, legible)
             read = read if placing.targets is placings[0].targets else self._read(placing.targets())
         return [

@@ -21,6 +21,7 @@ class Target:
     on_page: Callable[[Box], Box] | None = None  # takes a box from a cut-out to the page
     doubt: str | None = None  # about its place, or whose writing it is
     filled_boxes: int | None = None  # in a row of boxes for single digits
+    has_stubs: bool = False  # its strokes end on a line, where they may look like a point, and it has no loose dot
 
     def settled(self, transcript: Transcript) -> Transcript:
         """The engine's transcript with its boxes on the page, and with what the form's print adds to it."""
@@ -30,6 +31,8 @@ class Target:
             digits = sum(map(str.isdigit, text))
             if digits != self.filled_boxes and digits + text.count("-") != self.filled_boxes:
                 doubt = doubt or f"{digits} digit{'s' * (digits != 1)} read in {self.filled_boxes} filled boxes"
+        if self.has_stubs and any(character.text == "." for character in transcript.characters):
+            doubt = doubt or "the point may be only where a stroke meets the ruling"
         characters = transcript.characters
         if self.on_page:
             characters = tuple(replace(character, box=self.on_page(character.box)) for character in characters)

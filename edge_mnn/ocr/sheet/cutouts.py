@@ -31,7 +31,7 @@ from edge_mnn.ocr.sheet.pixels import (
     size_of,
     translation,
 )
-from edge_mnn.ocr.sheet.print_ import SLACK, Print, without_print
+from edge_mnn.ocr.sheet.print_ import SLACK, Print, Separation
 from edge_mnn.ocr.targets import Target
 from edge_mnn.records import WHOLE_PAGE, Box
 
@@ -138,16 +138,19 @@ def _cut(
     dark = cv2.subtract(dark, np.full_like(dark, _grain(dark)))
     if not layout.is_exact and printed.shows_in(dark) < 0.6:
         doubt = doubt or MISFIT
-    writing, ink, unclear = without_print(dark, printed)
-    if unclear[window.inner].sum() > 0.6 * height:
+    marks = Separation(dark, printed)
+    if marks.unclear()[window.inner].sum() > 0.6 * height:
         doubt = doubt or "a stroke lies along a printed line"
-    if not ink[window.inner].any():
+    if not marks.sure[window.inner].any():
         return replace(target, doubt=doubt)
+    writing, ink = marks.writing()
     own, shared = own_ink(ink, window.region, window.mask_of(others))
     kept = np.zeros_like(own)
     kept[window.inner] = True  # with all that is too faint to be sure of, for the engine to judge
     writing *= (kept & ~grown(ink & ~own, 5)) | grown(own, 3)
-    target = replace(target, doubt=doubt or shared)
+    sizes = np.ptp(components(own)[1][1:].reshape(-1, 2, 2), axis=1).max(axis=1)
+    has_stubs = (own & ~marks.sure).any() and sizes.min() > 0.45 * sizes.max()
+    target = replace(target, doubt=doubt or shared, has_stubs=bool(has_stubs))
     if boxes := [] if area.is_cell else combs.boxes_of(printed, window.region):
         target = _with_boxes(target, boxes, own, writing, height)
     return _trimmed(target, own, writing, height, to_page)
@@ -185,7 +188,8 @@ def _with_boxes(target: Target, boxes: list[tuple[int, int]], own: Mask, writing
         within = (middles >= left) & (middles < right) & (heights > 0)
         if not within.any() or np.ptp(pieces[within & (heights >= heights[within].max() / 3)][:, 1::2]) < 0.14 * height:
             continue
-        if combs.is_cross(ink := within[labels]):
+        ink = within[labels]
+        if combs.is_cross(ink & (writing >= 0.45 * writing[ink].max())):
             own &= ~ink
             writing[grown(ink, 5)] = 0
         else:

@@ -85,10 +85,10 @@ def find_grid(dark: Pixels) -> Nodes | None:
     rows = _extended(trace_lines(flat[:, left:right], cell), left, flat.shape[1])
     columns = _extended(trace_lines(flat[top:bottom].T, cell[::-1]), top, len(flat))
     rows, columns = (
-        _joined(rows, columns, flat, top, bottom, cell[1]),
-        _joined(columns, rows, flat.T, left, right, cell[0]),
+        _joined(rows, columns, flat, top, bottom, cell.min()),
+        _joined(columns, rows, flat.T, left, right, cell.min()),
     )
-    if min(len(rows), len(columns)) < 2 or len(rows) + len(columns) < 5:
+    if min(len(rows), len(columns)) < 2 or len(rows) + len(columns) < 6 or size.max() < max(dark.shape) / 12:
         return None
     return mapped(crossings(rows, columns), to_picture)
 
@@ -181,7 +181,7 @@ def _joined(lines: Lines, others: Lines, dark: Pixels, first: int, last: int, ce
     runs[first:last] = True
     gaps = np.r_[-1, np.flatnonzero(~runs), len(runs)]
     start, end = gaps[gaps < first].max() + 1, gaps[gaps >= last].min()
-    places, slack = lines.mean(axis=1), max(0.7 * cell, 12)
+    places, slack = lines.mean(axis=1), max(0.8 * cell, 12)
     kept = list(lines[(places > start - 4 - cell / 8) & (places < end + 4 + cell / 8)])
     if kept and start > 0 and kept[0].mean() - start > slack:
         kept.insert(0, kept[0] - kept[0].mean() + start)

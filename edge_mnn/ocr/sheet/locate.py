@@ -46,7 +46,7 @@ def by_ruling(page: Page, table: Table) -> list[Placing]:
     """The ways in which a table may lie on a page that has no template; none if its grid is not found."""
     dark = darkness(overview(page, min(GRID_SIDE, 2 * max(page.size))), 21)
     size, shift = size_of(dark), FEED_ERROR * min(dark.shape)
-    part, origin = cropped(dark, np.reshape(table.region, (2, 2)) * size, np.full(2, 2 * shift))
+    part, origin = cropped(dark, np.reshape(table.region, (2, 2)) * size, np.full(2, shift * (6 if table.rows else 1)))
     if (nodes := find_grid(part)) is None:
         return []
     nodes = nodes + origin

@@ -4,6 +4,7 @@ import numpy as np
 
 from edge_mnn.ocr.sheet.pixels import Mask, components
 
+NEXT_DIGIT = 0.6  # the widest gap within a number, in heights of its digits
 STRADDLES = "there is writing on its edge, which may belong to another field"
 RUNS_ON = "the number may run on beyond its place"
 
@@ -17,21 +18,29 @@ def own_ink(ink: Mask, region: tuple[int, int, int, int], others: Mask) -> tuple
     share = inside / np.maximum(areas, 1)
     heights = boxes[:, 3] - boxes[:, 1]
     is_large = heights > 0.3 * min(bottom - top, 70)
-    # A stroke that is taller than a row is two digits that touch, and is parted at the line.
+    # A stroke that fills much of two rows is two digits that touch, and is parted at the line.
     rows_inside = np.minimum(boxes[:, 3], bottom) - np.maximum(boxes[:, 1], top)
-    is_joined = (heights > 1.25 * (bottom - top)) & (elsewhere > 0.25 * areas) & (rows_inside > 0.5 * (bottom - top))
+    rows_outside = np.maximum(top - boxes[:, 1], boxes[:, 3] - bottom)
+    is_joined = (np.minimum(rows_inside, rows_outside) > 0.5 * (bottom - top)) & (
+        np.minimum(inside, elsewhere) > 0.1 * areas
+    )
     is_own = (share > 0.5) | ((share > 0.25) & (elsewhere == 0) & is_large) | is_joined
     is_own[0] = is_large[0] = is_joined[0] = False
-    is_torn = is_large & ~is_joined & (share > 0.35) & (elsewhere > 0.35 * areas)
-    doubt = STRADDLES if is_torn.any() else None
+    is_torn = is_large & ~is_joined & (share > 0.3) & (elsewhere > 0.3 * areas)
 
-    # A small piece, such as the bar of a 5, goes with the digit that it is nearest to.
-    large = np.flatnonzero(is_large & ~is_joined)
-    for piece in np.flatnonzero(~is_large)[1:] if len(large) and len(areas) < 200 else ():
-        gaps = np.maximum(boxes[large, :2] - boxes[piece, 2:], boxes[piece, :2] - boxes[large, 2:]).max(axis=1)
-        nearest = large[gaps.argmin()]
-        if gaps.min() < 0.25 * heights[nearest]:
-            is_own[piece] = is_own[nearest]
+    # A digit on the line goes with the number that it continues, and a small piece, such as a 5's bar, with its digit.
+    firm = np.flatnonzero(is_large & ~is_joined & ~is_torn)
+    loose = np.flatnonzero(is_torn | ~is_large)[1:]
+    for piece in loose if len(firm) and len(loose) < 200 else ():
+        across, down = np.maximum(boxes[firm, :2] - boxes[piece, 2:], boxes[piece, :2] - boxes[firm, 2:]).T
+        gaps = np.maximum(across, down) / heights[firm]
+        if is_torn[piece]:
+            owners = set(is_own[firm[(gaps < NEXT_DIGIT) & (down < -0.5 * heights[piece])]])
+            if len(owners) == 1:
+                is_own[piece], is_torn[piece] = owners.pop(), False
+        elif gaps.min() < 0.25:
+            is_own[piece] = is_own[firm[gaps.argmin()]]
+    doubt = STRADDLES if is_torn.any() else None
 
     # A number that was begun in its field is followed out of it, unless it runs into another.
     while (is_own & is_large).any():
@@ -42,9 +51,9 @@ def own_ink(ink: Mask, region: tuple[int, int, int, int], others: Mask) -> tuple
         level = np.minimum(boxes[:, 3], low) - np.maximum(boxes[:, 1], high) > 0.6 * heights
         beside = ~is_own & is_large & level & (heights > 0.5 * height) & (gaps > -0.2)
         is_taken = elsewhere > 0.5 * areas
-        if (beside & is_taken & (gaps < 0.25)).any():
+        if (beside & is_taken & (gaps < 0.4)).any():
             doubt = doubt or RUNS_ON
-        if not (follows := beside & ~is_taken & (gaps < 0.6)).any():
+        if not (follows := beside & ~is_taken & (gaps < NEXT_DIGIT)).any():
             if first <= 0 or last >= ink.shape[1]:
                 doubt = doubt or RUNS_ON
             break
@@ -53,4 +62,11 @@ def own_ink(ink: Mask, region: tuple[int, int, int, int], others: Mask) -> tuple
     own = is_own[labels]
     if is_joined.any():
         own &= ~(is_joined[labels] & others)
+    if not own.any() and np.any(
+        is_large
+        & (inside > 0.15 * areas)
+        & (rows_outside > 0.2 * (bottom - top))
+        & (rows_inside > 0.45 * (bottom - top))
+    ):
+        doubt = STRADDLES
     return own, doubt

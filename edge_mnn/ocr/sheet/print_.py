@@ -5,10 +5,12 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_mnn.ocr.sheet.pixels import Mask, Pixels, closed, components, grown, opened
 
 FAINTEST = 18  # the darkness of the faintest stroke, above that of bare paper
+DISTINCT = 32  # and of one that counts however bold the other writing is
 SLACK = 5  # pixels by which a line may lie beside its place on the template
 
 
@@ -20,13 +22,26 @@ class Print:
     height: int  # of the field
     slack: int = SLACK
 
+    @property
+    def long_across(self) -> int:
+        """The length of a level line that no number holds."""
+        return min(int(1.5 * self.height), 121)
+
+    @property
+    def long_down(self) -> int:
+        return min(int(0.9 * self.height), 121)
+
+    @property
+    def short_digit(self) -> int:
+        return int(0.35 * min(self.height, 70))
+
     @cached_property
     def ink(self) -> Mask:
         return self.dark > 45
 
     @cached_property
     def across(self) -> Mask:
-        return opened(self.ink, min(int(1.5 * self.height), 121), 1)
+        return opened(self.ink, self.long_across, 1)
 
     @cached_property
     def down(self) -> Mask:
@@ -38,41 +53,65 @@ class Print:
         return float(grown(dark > FAINTEST, 2 * self.slack - 1)[strong].mean()) if strong.sum() > self.height else 1.0
 
 
-def without_print(dark: Pixels, printed: Print) -> tuple[Pixels, Mask, Mask]:
-    """The darkness of the writing alone; where it is surely ink; and strokes so close to print that they may be either.
+class Separation:
+    """The marks around a field, parted into print and writing. `dark` is 0 on bare paper."""
 
-    `dark` is 0 on bare paper.
-    """
-    reach = 2 * printed.slack + 1
-    # A line is measured on the page itself, where it is longer than any digit: what is darker or wider is writing.
-    near_across, near_down = grown(printed.across, reach), grown(printed.down, reach)
-    across = opened(closed(grown(dark, 1, 3), 5, 1), min(int(1.5 * printed.height), 121), 1) * near_across
-    down = opened(closed(grown(dark, 3, 1), 1, 5), 1, min(int(0.9 * printed.height), 121)) * near_down
-    on_across, on_down = across > FAINTEST, down > FAINTEST
-    lines = np.maximum(across, down)
-    rest = cv2.subtract(dark, cv2.addWeighted(lines, 1.3, (on_across | on_down).view(np.uint8), 20, 0))
+    def __init__(self, dark: Pixels, printed: Print) -> None:
+        self.dark, self.printed = dark, printed
+        reach = 2 * printed.slack + 1
+        # A line is measured on the page itself, where it is longer than any digit: what is darker or wider is writing.
+        across = opened(closed(grown(dark, 1, 3), 5, 1), printed.long_across, 1) * grown(printed.across, reach)
+        down = opened(closed(grown(dark, 3, 1), 1, 5), 1, printed.long_down) * grown(printed.down, reach)
+        self.across, self.down = across > FAINTEST, down > FAINTEST
+        self.lines = cv2.addWeighted(np.maximum(across, down), 1.3, (self.across | self.down).view(np.uint8), 20, 0)
+        # All other print, and lines that are too short, bent or broken to be measured, go by the template.
+        unmeasured = (printed.across & ~grown(self.across, 1, reach)) | (printed.down & ~grown(self.down, reach, 1))
+        self.covered = grown(unmeasured | (printed.ink & ~grown(printed.across | printed.down, 3)), 5)
+        self.fringe = grown(self.covered, 5) | grown(self.across | self.down, 3)
 
-    # All other print, and lines that are too short, bent or broken to be measured, go by the template.
-    unmeasured_across = printed.across & ~grown(on_across, 1, reach)
-    unmeasured_down = printed.down & ~grown(on_down, reach, 1)
-    other = printed.ink & ~grown(printed.across | printed.down, 3)
-    covered = grown(unmeasured_across | unmeasured_down | other, 5)
-    rest[covered] = 0
+        self.rest = cv2.subtract(dark, self.lines) * ~self.covered
+        # Beside bold writing, a pale mark is the paper's pattern or shows through from the back, unless it is distinct.
+        self.level = np.clip(0.28 * float(self.rest.max()), FAINTEST, DISTINCT)
+        marks = self.rest > np.maximum(grown(self.rest, 5) // 4, int(self.level))
+        labels, boxes, areas = components(marks)
+        is_writing = np.bincount(labels[marks & ~self.fringe], minlength=len(areas)) > np.maximum(0.15 * areas, 1)
+        heights = boxes[:, 3] - boxes[:, 1]
+        is_unclear = ~is_writing & (heights > printed.short_digit) & (areas > 2 * heights)
+        self.sure = np.take(is_writing, labels)  # writing, but for what the print hides
+        self._unclear = np.take(is_unclear, labels) & marks
 
-    level = max(FAINTEST, 0.28 * float(cv2.blur(rest, (2, 2)).max()))
-    ink = rest > level
-    labels, boxes, areas = components(ink)
-    fringe = grown(covered, 5) | grown(on_across | on_down, 3)
-    is_writing = np.bincount(labels[ink & ~fringe], minlength=len(areas)) > np.maximum(0.15 * areas, 1)
-    heights = boxes[:, 3] - boxes[:, 1]
-    is_unclear = ~is_writing & (heights > 0.35 * min(printed.height, 70)) & (areas > 2 * heights)
-    is_unclear[0] = False
-    ink = is_writing[labels]
+    def unclear(self) -> Mask:
+        """Upright strokes on or against the print, which may be a 1 or a flaw."""
+        weight = cv2.blur(self.dark, (9, 1))
+        usual = np.maximum(opened(weight, 1, self.printed.long_down), np.sort(weight[::3], axis=0)[len(weight) // 6])
+        thickened = self.down & ~grown(self.sure, 9) & (cv2.subtract(weight, usual) > np.maximum(0.7 * usual, 30))
+        return self._unclear | opened(thickened, 1, self.printed.short_digit)
 
-    # A stroke goes on under the print that it meets, as far as the page is dark there.
-    hidden = (covered | on_across | on_down) & (dark > level)
-    crossing = (grown(ink, 1, 7) & (on_across | grown(unmeasured_across, 5)) & ~on_down) | closed(ink, 9, 9)
-    crossing |= closed(ink, 13, 1) & on_down | closed(ink, 1, 13) & on_across
-    ink |= crossing & hidden
-    strokes = grown(ink, 3) & ~hidden | ink
-    return np.where(strokes, np.where(ink | ~fringe, dark, rest), rest * ~fringe), ink, is_unclear[labels]
+    def writing(self) -> tuple[Pixels, Mask]:
+        """The darkness of the writing alone, with the parts that lie on print put back, and where its strokes are."""
+        dark, ruled = self.dark, self.across | self.down
+        # Next to writing it pays to know a line's width exactly, so that a stroke along it is not lost with it.
+        usual = np.maximum(_median_along(dark, self.across), _median_along(dark.T, self.down.T).T)
+        exact = np.minimum(cv2.addWeighted(usual, 1.1, grown(usual, 3), 0.25, 8), self.lines)
+        rest = cv2.subtract(dark, exact) * ~self.covered
+        beside = (rest > np.maximum(grown(self.rest, 9) // 3, int(self.level))) & ruled
+        ink = self.sure
+        for _ in range(self.printed.short_digit // 2):
+            ink = ink | (grown(ink, 3) & beside)
+
+        hidden = (self.covered | ruled) & (dark > self.level) & ~ink
+        bridges = closed(ink, 7, 7) | (closed(ink, 11, 1) & ~self.across) | (closed(ink, 1, 11) & ~self.down)
+        bridges |= (grown(ink, 1, 5) & self.across & ~self.down) | (grown(ink, 5, 1) & self.down & ~self.across)
+        ink = ink | (bridges & hidden)
+        pen = grown(cv2.blur(rest * self.sure, (2, 2)), 11)  # a stroke is no darker on a line than beside it
+        edges = rest * (grown(ink, 3) | ~self.fringe)
+        return np.where(ink & (self.covered | ruled), np.minimum(dark, pen), edges), ink
+
+
+def _median_along(dark: Pixels, lines: Mask) -> Pixels:
+    """On level lines, the darkness that each row of pixels mostly has thereabouts."""
+    usual, rows = np.zeros(dark.shape, np.uint8), np.flatnonzero(lines.any(axis=1))
+    if len(rows):
+        samples = sliding_window_view(np.pad(dark[rows, ::4], ((0, 0), (6, 6)), "reflect"), 13, axis=1)
+        usual[rows] = np.repeat(np.sort(samples, kind="stable")[..., 6], 4, axis=1)[:, : dark.shape[1]]
+    return usual * lines

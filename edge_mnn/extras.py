@@ -11,7 +11,7 @@ from edge_mnn.records import EdgeMnnError
 REQUIREMENTS = {
     "heic": ["pillow-heif>=0.9.3"],
     "mqtt": ["paho-mqtt>=2"],
-    "onnx": ["onnxruntime>=1.18.1"],
+    "onnx": ["onnxruntime>=1.24.1"],
     "pdf": ["pypdfium2>=4.18"],
     "plot": ["matplotlib>=3.6"],
     "sheets": ["opencv-python-headless>=4.6.0.66"],

@@ -6,10 +6,11 @@ from itertools import chain
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from edge_mnn import read as read_file
 from edge_mnn.camera.scene import agreed
+from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.records import EdgeMnnError, Reading, Status
 from edge_mnn.store.forms import load_form, save_region
@@ -236,3 +237,29 @@ def test_the_known_table_is_not_read_again_but_faint_pencil_on_it_is(bench):
     assert bench.play([studio.frame(hand=(0.5, 0.5))], studio.still()) == reads == []
     studio.card = studio.write("58").resize((260, 160)).point(lambda grey: 163 + grey / 4)
     assert bench.play([studio.frame(hand=(0.5, 0.5))], studio.still()) == ["58"]
+
+
+def test_with_a_template_each_sheet_is_one_record_however_it_lies(bench, home):
+    pytest.importorskip("cv2")
+    studio, blank = Studio(size=(960, 720)), Image.new("L", (600, 420), 255)
+    pen = ImageDraw.Draw(blank)
+    lines = ["GOODS RECEIVED", "Supplier and address of the works", "Checked by the clerk on duty", "Lot number"]
+    for row, line in enumerate(lines):
+        pen.text((30 + 17 * row, 20 + 55 * row), line, 0, ImageFont.load_default(32 - 2 * row))
+    pen.rectangle((240, 250, 560, 390), outline=0, width=3)
+    home.forms.mkdir()
+    blank.save(home.forms / "blank.png")
+    (home.forms / "slip.toml").write_text('template = "blank.png"\n[fields.lot]\nregion = [0.41, 0.61, 0.92, 0.91]')
+    bench.restart(form="slip")
+
+    def slip(text, turn=0):
+        sheet = blank.copy()
+        if text:
+            sheet.paste(written := draw_picture(text, studio.rng, height=50), (290, 262), ImageOps.invert(written))
+        return sheet.rotate(turn, expand=True).point(lambda grey: 45 + 0.68 * grey)
+
+    assert bench.play(studio.still(), studio.put(slip("")), studio.still(), studio.take()) == []
+    assert bench.play(studio.put(slip("358")), studio.still(), studio.nudge(), studio.still()) == ["358"]
+    assert bench.play(studio.take(), studio.still(), studio.put(slip("27", 180)), studio.still()) == ["27"]
+    assert bench.play(studio.put(slip("27", 90)), studio.still(), studio.wave(), studio.still()) == ["27"]
+    assert bench.watcher.problem is None

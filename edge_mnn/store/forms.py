@@ -1,18 +1,12 @@
 """The home's forms, `forms/<name>.toml`: where the fields of a sheet are, and their rules."""
 
-import re
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
-from edge_mnn.disk import write_whole
-from edge_mnn.forms.files import entries_of, read_form
-from edge_mnn.forms.form import Field, Form
+from edge_mnn.forms.files import read_form
+from edge_mnn.forms.form import Form
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home
-from edge_mnn.toml_tables import nearest, read_toml, with_key
-
-NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")  # of what `save_region` creates; a form's name is also a folder's
+from edge_mnn.toml_tables import nearest
 
 
 def form_names(home: Home) -> list[str]:
@@ -34,22 +28,3 @@ def form_if_any(home: Home, name: str | None) -> Form:
         if name:
             return load_form(home, name)
     return Form(fields=())
-
-
-def save_region(home: Home, form: str, field: str, region: Sequence[float]) -> None:
-    """Set a field's region, and create the form or the field if need be. The rest of the file stays as it is."""
-    edges: Any = [round(edge, 4) for edge in region]
-    Field(field, edges)  # refuses what is no region
-    path, exists = home.forms / f"{form}.toml", form in form_names(home)
-    if not exists:
-        _check_name(form, "form")
-    if not exists or field not in entries_of(read_toml(path), "fields", path):
-        _check_name(field, "field")
-    text = with_key(path.read_text(encoding="utf-8-sig") if exists else "", ("fields", field, "region"), edges)
-    home.forms.mkdir(parents=True, exist_ok=True)
-    write_whole(path, text.encode())
-
-
-def _check_name(name: str, what: str) -> None:
-    if not NAME.fullmatch(name):
-        raise EdgeMnnError(f"{name!r} cannot name a {what}: use up to 60 letters, digits, spaces, - _ and .")

@@ -1,25 +1,30 @@
-"""What the views share: the home, the request's connection to the history, and the two child processes."""
+"""What the views share: the home, its child processes, and the request's history and view of the service."""
 
-from dataclasses import dataclass
+import threading
+from typing import Any
 
 from flask import abort, current_app, g
 
+from edge_mnn.records import EdgeMnnError
+from edge_mnn.store.client import NotRunningError, ask
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.history import LAST_ID, History
 from edge_mnn.store.paths import Home
-from edge_mnn.web.learner import Learner
+from edge_mnn.web.commands import Command
 from edge_mnn.web.renderer import Renderer
 
+STATUS_SECONDS = 0.05  # no page waits for a busy service
 
-@dataclass(frozen=True)
+
 class Site:
-    home: Home
-    renderer: Renderer
-    learner: Learner
+    def __init__(self, home: Home) -> None:
+        self.home, self.renderer = home, Renderer(home)
+        self.learn, self.reread = Command(home, "learn"), Command(home, "reread")
+        self.changing = threading.Lock()  # held from checking a file of the home to changing it
 
     def close(self) -> None:
-        self.renderer.stop()
-        self.learner.stop()
+        for child in (self.renderer, self.learn, self.reread):
+            child.stop()
 
 
 def site() -> Site:
@@ -38,12 +43,30 @@ def close_history(error: BaseException | None) -> None:
         g.pop("history").close()
 
 
+def service_status() -> dict[str, Any] | None:
+    """None if the service is stopped, and empty if it is too busy to say more."""
+    if "status" not in g:
+        try:
+            g.status = ask(site().home, "status", STATUS_SECONDS)
+        except EdgeMnnError as error:
+            g.status = None if isinstance(error, NotRunningError) else {}
+    return g.status
+
+
+def state() -> str:
+    """Differs whenever an open page should fetch itself again."""
+    history()
+    return f"{g.last_id} {'stopped' if service_status() is None else 'running'}"
+
+
 def find_reading(id: int) -> Entry:
-    """The reading with this id, or the one that the correction with this id corrects."""
+    """The reading that an id stands for today, or else the one that a reread left with no successor."""
     if not 0 < id <= history().last_id():
         abort(404, f"There is no reading {id}.")
-    entry = history().get(id)
-    return history().get(entry.corrects) if entry.corrects else entry
+    try:
+        return history().reading(id)
+    except EdgeMnnError:
+        return history().get(history().get(id).corrects or id)
 
 
 def as_id(text: str) -> int:

@@ -12,7 +12,7 @@ from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.records import WHOLE_PAGE, Box
 
 REGION_COLOUR, BOX_COLOUR = "#e08a00", "#3f5bf0"
-CLOSE_SIDE, PAGE_SIDE = 640, 1400
+CLOSE_SIDE, PAGE_SIDE = 640, 1600
 SHAPE = 2.6  # a close-up's width over its height, where the page allows
 MOST_INPUTS = 24
 GAP = 2  # pixels between inputs
@@ -28,11 +28,12 @@ def close_up(page: Page, region: Box, boxes: Sequence[Box]) -> str:
     half = np.maximum(half, (half[1] * SHAPE, half[0] / SHAPE))
     middle = (low + high) / 2
     part = tuple((np.array([middle - half, middle + half]) / page.size).clip(0, 1).ravel().tolist())
-    return _marked(page, part, CLOSE_SIDE, region, boxes)
+    return _marked(page, part, region, boxes)
 
 
-def whole_page(page: Page, region: Box = WHOLE_PAGE, boxes: Sequence[Box] = ()) -> str:
-    return _marked(page, WHOLE_PAGE, PAGE_SIDE, region, boxes)
+def whole_page(page: Page) -> str:
+    """As a JPEG in base64. The browser draws the fields over it."""
+    return _encoded(Image.fromarray(page.grey(WHOLE_PAGE, PAGE_SIDE)), "JPEG")
 
 
 def input_strip(inputs: Floats) -> str:
@@ -44,9 +45,9 @@ def input_strip(inputs: Floats) -> str:
     return _encoded(strip, "PNG")
 
 
-def _marked(page: Page, part: Box, long_side: int, region: Box, boxes: Sequence[Box]) -> str:
+def _marked(page: Page, part: Box, region: Box, boxes: Sequence[Box]) -> str:
     """That part of the page, with the region and the boxes drawn on it, as a JPEG in base64."""
-    picture = Image.fromarray(page.grey(part, long_side))
+    picture = Image.fromarray(page.grey(part, CLOSE_SIDE))
     if (zoom := CLOSE_SIDE / max(picture.size)) > 1:  # or the lines would hide a small picture's ink
         picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)), Image.Resampling.BICUBIC)
     picture = picture.convert("RGB")
@@ -56,7 +57,7 @@ def _marked(page: Page, part: Box, long_side: int, region: Box, boxes: Sequence[
     marks = [(region, REGION_COLOUR)] * (region != WHOLE_PAGE) + [(box, BOX_COLOUR) for box in boxes]
     for box, colour in marks:
         edges = (np.array(box) - origin) * scale + (-4, -4, 4, 4)
-        pen.rectangle(edges.tolist(), outline=colour, width=3)
+        pen.rectangle(edges.tolist(), outline=colour, width=2)
     return _encoded(picture, "JPEG")
 
 

@@ -10,7 +10,7 @@ from edge_mnn.store.archive import MB
 from edge_mnn.store.health import Health, check_health
 from edge_mnn.store.models import list_models
 from edge_mnn.store.switch import roll_back, switch_model
-from edge_mnn.web.context import site
+from edge_mnn.web.context import history, site
 
 routes = Blueprint("health", __name__)
 
@@ -31,18 +31,26 @@ def use() -> ResponseReturnValue:
 
 @routes.post("/models/rollback")
 def rollback() -> ResponseReturnValue:
-    roll_back(site().home)
+    """Only from the model that the page showed, so that a request that comes twice goes back once."""
+    home = site().home
+    with site().changing:
+        in_use = next((model.name for model in list_models(home) if model.in_use), "")
+        if request.form.get("from", in_use) == in_use:
+            roll_back(home)
     return redirect(url_for(".page"), 303)
 
 
 @routes.get("/metrics")
 def metrics() -> Response:
-    return Response(as_metrics(check_health(site().home)), content_type="text/plain; version=0.0.4; charset=utf-8")
+    health = check_health(site().home)
+    with health.noting():
+        health.counts |= history().counts(ever=True)  # a counter must not fall when a sheet is discarded
+    return Response(as_metrics(health), content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
 def as_metrics(health: Health) -> str:
     """Prometheus's text format. A figure that is not known, or is of a part that is off, is left out."""
-    camera, mqtt = health.camera, health.mqtt
+    camera, mqtt, webhook = health.camera, health.mqtt, health.webhook
     gauges = {
         "up": ("Whether the service is running.", health.running),
         "uptime_seconds": ("How long the service has been running.", health.uptime),
@@ -57,11 +65,14 @@ def as_metrics(health: Health) -> str:
     if mqtt["state"] != "off":
         gauges["mqtt_connected"] = "Whether the broker takes our messages.", mqtt["state"] == "connected"
         gauges["mqtt_waiting"] = "Events that the broker has yet to get.", mqtt["waiting"]
+    if webhook["state"] != "off":
+        gauges["webhook_up"] = "Whether the webhook takes our events.", webhook["state"] in ("ready", "connected")
+        gauges["webhook_waiting"] = "Events that the webhook has yet to get.", webhook["waiting"]
     versions = f'{{version="{__version__}",model="{_label(health.model or "")}"}}'
     readings = {f'{{status="{status}"}}': count for status, count in health.counts.items()}
     families = [
         _family("info", "gauge", "The version, and the model in use.", {versions: 1}),
-        _family("readings_total", "counter", "Readings in the history.", readings),
+        _family("readings_total", "counter", "Readings that were ever recorded.", readings),
         *(_family(name, "gauge", text, {"": value}) for name, (text, value) in gauges.items() if value is not None),
     ]
     return "".join(families)

@@ -1,8 +1,9 @@
-"""The child process behind `Renderer`: one line of JSON in, one line out. Pictures go back in base64."""
+"""The child process behind `Renderer`: a line of JSON asks for a job, and one goes back for each of its answers."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -11,62 +12,130 @@ from typing import Any
 from edge_mnn.children import join_parent
 from edge_mnn.forms.form import Form
 from edge_mnn.imaging.pages import Page, open_page
+from edge_mnn.imaging.tilt import turned
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.files import read_pages
-from edge_mnn.records import Box, EdgeMnnError
+from edge_mnn.ocr.files import Result, field_as_read, prepare, read_file, read_pages
+from edge_mnn.records import Box, EdgeMnnError, Place
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_if_any, load_form
-from edge_mnn.store.history import History
+from edge_mnn.store.history import Filter, History
 from edge_mnn.store.models import model_path
 from edge_mnn.store.paths import Home
 from edge_mnn.text import fault_text
+from edge_mnn.web.boxes import upright
 from edge_mnn.web.drawing import close_up, input_strip, whole_page
 
 MOST_TRIED = 30  # readings that one upload shows
 
+JOBS: dict[str, Callable[..., Any]] = {}
 _load: Callable[[Path], Engine] = lru_cache(1)(Engine.load)  # a model's file never changes: its name has its hash
 
 
-@lru_cache(16)  # a browser asks for the two pictures of a reading one after the other
-def draw_reading(home: Home, id: int) -> dict[str, str]:
-    """A reading's close-up, and its inputs. Those are not stored, so the field is read again."""
-    entry, page = _opened(home, id)
-    inputs = _engine_of(home, entry).read_fields([(page, entry.field_in(form_if_any(home, entry.form)))])[0].inputs
-    return {"close": close_up(page, entry.region, _boxes(entry.characters)), "inputs": input_strip(inputs)}
+def job(function: Callable[..., Any]) -> Callable[..., Any]:
+    JOBS[function.__name__] = function
+    return function
 
 
-def draw_page(home: Home, id: int, plain: bool = False, rotate: int | None = None) -> str:
-    entry, page = _opened(home, id, rotate)
-    return whole_page(page) if plain else whole_page(page, entry.region, _boxes(entry.characters))
+@job
+def draw_close(home: Home, id: int) -> str:
+    entry = _entry(home, id)
+    return _close_up(_page_of(entry), entry.place, entry.characters)
 
 
-def draw_file(home: Home, path: str, rotate: int) -> str:
-    return whole_page(open_page(path, rotate=rotate))
+@job
+def draw_page(home: Home, id: int) -> str:
+    entry = _entry(home, id)
+    return whole_page(turned(_page_of(entry), entry.place.turn))
 
 
+@job
+def draw_inputs(home: Home, id: int) -> str:
+    """They are not stored, so the field is read again."""
+    entry = _entry(home, id)
+    as_read = field_as_read(entry.picture or "", entry.page, form_if_any(home, entry.form), entry.field, entry.place)
+    return input_strip(_engine_of(home, entry).read_fields([as_read])[0].inputs)
+
+
+@job
+def draw_file(home: Home, path: str, page: int = 1, rotate: float = 0) -> dict[str, Any]:
+    opened = open_page(path, page, rotate)
+    return {"jpeg": whole_page(opened), "pages": opened.pages_in_file}
+
+
+@job
+def check_form(home: Home, form: dict[str, Any]) -> None:
+    prepare(Form.from_dict(form))
+
+
+@job
 def try_file(home: Home, path: str, source: str, form: str | None) -> dict[str, Any]:
-    """Read a file with the model in use: its first readings, each with its pictures, and whether there are more."""
-    results = _tried(path, source, _load(model_path(home)), load_form(home, form) if form else Form())
-    first = list(islice(results, MOST_TRIED + 1))
+    """A file's first readings, each with its pictures, and whether there are more."""
+    first = []
+    for result in islice(_results(home, path, source, _form(home, form)), MOST_TRIED + 1):
+        shown = result.reading.as_dict()
+        page = _opened(path, result.reading.page, result.reading.place.rotate)
+        shown["close"] = _close_up(page, result.reading.place, shown["characters"])
+        first.append(shown | {"inputs": input_strip(result.transcript.inputs)})
     return {"readings": first[:MOST_TRIED], "more": len(first) > MOST_TRIED}
 
 
-JOBS: dict[str, Callable[..., Any]] = {job.__name__: job for job in (draw_reading, draw_page, draw_file, try_file)}
+@job
+def try_sheet(home: Home, path: str, form: dict[str, Any]) -> dict[str, Any]:
+    """The readings of a file's first sheet, and a picture of each page that they are on."""
+    readings, places = list[dict[str, Any]](), dict[int, Place]()
+    for result in _results(home, path, "sheet", Form.from_dict(form)):
+        if result.reading.sheet > 1 and readings:
+            break
+        readings.append(result.reading.as_dict())
+        places.setdefault(result.reading.page, result.reading.place)
+    pictures = [(page, whole_page(turned(_opened(path, page, p.rotate), p.turn))) for page, p in places.items()]
+    return {"readings": readings, "pictures": pictures}
 
 
-def _tried(path: str, source: str, engine: Engine, form: Form) -> Iterator[dict[str, Any]]:
-    for results in read_pages(path, source, engine, form):
-        for result in results:
-            shown = result.reading.as_dict()
-            shown["close"] = close_up(result.page, result.reading.place.region, _boxes(shown["characters"]))
-            shown["inputs"] = input_strip(result.transcript.inputs)
-            yield shown
+@job
+def read_upload(home: Home, path: str, source: str, form: str | None) -> Iterator[dict[str, Any]]:
+    for reading in read_file(path, _load(model_path(home)), _form(home, form)):
+        yield replace(reading, source=source).as_dict()
 
 
-def _opened(home: Home, id: int, rotate: int | None = None) -> tuple[Entry, Page]:
+@job
+def split_pile(home: Home, form: str, folder: str) -> Iterator[dict[str, Any]]:
+    from edge_mnn.exports.pdfs import split
+
     with History(home) as history:
-        entry = history.get(id)
-    return entry, open_page(entry.picture or "", entry.page, entry.rotate if rotate is None else rotate)
+        for part in split(history, Filter(form=form), Path(folder)):
+            yield part._asdict() | {"path": part.path and str(part.path)}
+
+
+def _form(home: Home, name: str | None) -> Form:
+    return load_form(home, name) if name else Form()
+
+
+def _results(home: Home, path: str, source: str, form: Form) -> Iterator[Result]:
+    return (result for results in read_pages(path, source, _load(model_path(home)), form) for result in results)
+
+
+def _entry(home: Home, id: int) -> Entry:
+    with History(home) as history:
+        return history.get(id)
+
+
+def _page_of(entry: Entry) -> Page:
+    return _opened(entry.picture or "", entry.page, entry.rotate)
+
+
+def _opened(path: str, number: int, rotate: float) -> Page:
+    return _last_page(path, number, rotate, Path(path).stat().st_ctime_ns)
+
+
+@lru_cache(1)  # the readings of a page are asked for one after the other
+def _last_page(path: str, number: int, rotate: float, changed: int) -> Page:
+    return open_page(path, number, rotate)
+
+
+def _close_up(page: Page, place: Place, characters: list[dict[str, Any]]) -> str:
+    boxes: list[Box] = [upright(character["box"], place.turn) for character in characters]
+    return close_up(turned(page, place.turn), upright(place.region, place.turn), boxes)
 
 
 def _engine_of(home: Home, entry: Entry) -> Engine:
@@ -76,15 +145,14 @@ def _engine_of(home: Home, entry: Entry) -> Engine:
     return _load(model_path(home))
 
 
-def _boxes(characters: list[dict[str, Any]]) -> list[Box]:
-    return [tuple(character["box"]) for character in characters]
-
-
 def main() -> None:
     link, home = join_parent(), Home(Path(sys.argv[1]))
     while question := link.receive():
         try:
-            link.send(result=JOBS[question.pop("job")](home, **question))
+            result = JOBS[question.pop("job")](home, **question)
+            for answer in result if isinstance(result, Iterator) else [result]:
+                link.send(answer=answer)
+            link.send(error=None)
         except (EdgeMnnError, OSError) as error:
             link.send(error=fault_text(error))
 

@@ -4,7 +4,6 @@ import base64
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
@@ -13,9 +12,13 @@ from flask.typing import ResponseReturnValue
 from edge_mnn.exports.text import csv_chunks
 from edge_mnn.exports.workbook import write_xlsx
 from edge_mnn.records import EdgeMnnError, Status
+from edge_mnn.store.archive import safe_name
 from edge_mnn.store.entries import Entry
+from edge_mnn.store.forms import form_if_any
 from edge_mnn.store.history import LAST_ID, Filter, History
-from edge_mnn.web.context import as_id, find_reading, history, site
+from edge_mnn.store.query import parse_time
+from edge_mnn.web.context import as_id, find_reading, history, site, state
+from edge_mnn.web.sheets import sheet_of
 
 PAGE_SIZE = 20
 FILTERS = ("q", "status", "form", "since", "until")
@@ -28,27 +31,29 @@ routes = Blueprint("readings", __name__)
 def index() -> str:
     before = request.args.get("before", LAST_ID, type=as_id)
     entries = history().newest(_wanted(), PAGE_SIZE + 1, before)
+    forms = {name: form_if_any(site().home, name) for name in {entry.form for entry in entries}}
     return render_template(
         "readings.html",
+        # The inputs of these would cost an alignment of the page for every row.
+        aligned={name for name, form in forms.items() if form.reference or form.tables},
         entries=entries[:PAGE_SIZE],
         older=entries[PAGE_SIZE - 1].id if len(entries) > PAGE_SIZE else None,
         filters={name: value for name in FILTERS if (value := request.args.get(name))},
-        counts=history().counts(),
+        counts=history().counts(request.args.get("form") or None),
         forms=history().forms(),
     )
 
 
-@routes.get("/last-id")
-def last_id() -> str:
+@routes.get("/state")
+def current_state() -> str:
     """What an open page polls, to know when to fetch itself again."""
-    return str(history().last_id())
+    return state()
 
 
 @routes.get("/readings/<int:id>")
 def one(id: int) -> str:
     entry = find_reading(id)
-    others = history().readings(Filter(arrival=entry.arrival), after=max(entry.id - PAGE_SIZE, 0), limit=2 * PAGE_SIZE)
-    return render_template("reading.html", entry=entry, same_page=[e for e in others if e.page == entry.page])
+    return render_template("reading.html", entry=entry, sheet=sheet_of(entry))
 
 
 @routes.get("/readings/<int:id>/<any(close, inputs, page):view>")
@@ -57,7 +62,8 @@ def picture(id: int, view: str) -> Response:
     drawn = None
     if entry.status != Status.FAILED:  # a file that hung the service's reader would hold up every other picture
         with suppress(EdgeMnnError):
-            drawn = _draw(entry, view)
+            stored_file(entry)
+            drawn = site().renderer.ask(f"draw_{view}", id=entry.id)
     if drawn is None:
         return current_app.send_static_file("nothing.svg" if view == "inputs" else "no-picture.svg")
     response = Response(base64.b64decode(drawn), mimetype="image/png" if view == "inputs" else "image/jpeg")
@@ -89,10 +95,10 @@ def download_csv() -> ResponseReturnValue:
 
 @routes.get("/readings.xlsx")
 def download_xlsx() -> Response:
-    file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
-    write_xlsx(history(), _wanted(), file)
+    file, wanted = tempfile.TemporaryFile(), _wanted()  # noqa: SIM115 - the response closes it
+    write_xlsx(history(), wanted, file)
     file.seek(0)
-    return send_file(file, as_attachment=True, download_name="readings.xlsx")
+    return send_file(file, as_attachment=True, download_name=f"{safe_name(wanted.form or 'readings')}.xlsx")
 
 
 def stored_file(entry: Entry) -> Path:
@@ -103,31 +109,16 @@ def stored_file(entry: Entry) -> Path:
     return path
 
 
-def _draw(entry: Entry, view: str) -> str:
-    stored_file(entry)
-    if view == "page":
-        return site().renderer.ask("draw_page", id=entry.id)
-    return site().renderer.ask("draw_reading", id=entry.id)[view]
-
-
 def _wanted() -> Filter:
     status = request.args.get("status", "")
     if status not in ("", "corrected", *Status):
         abort(400, f"The status must be one of {', '.join(Status)} or corrected.")
+    since, until = request.args.get("since"), request.args.get("until")
     return Filter(
         statuses=(status,) if status in tuple(Status) else (),
         corrected=status == "corrected",
         form=request.args.get("form") or None,
-        since=_midnight("since", 0),
-        until=_midnight("until", 1),
+        since=parse_time(since) if since else None,
+        until=parse_time(until, end=True) if until else None,
         search=request.args.get("q", "")[:LONGEST_SEARCH],
     )
-
-
-def _midnight(name: str, days_later: int) -> datetime | None:
-    if not (text := request.args.get(name)):
-        return None
-    try:
-        return datetime.combine(date.fromisoformat(text) + timedelta(days_later), time()).astimezone()
-    except (ValueError, OverflowError):
-        abort(400, f"Give the date “{name}” as year-month-day, such as 2026-03-31.")

@@ -5,6 +5,7 @@ that crashes or hangs a decoder costs one picture.
 """
 
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 from edge_mnn.children import Child
@@ -23,7 +24,12 @@ class Renderer:
         self._idle_timer: threading.Timer | None = None
 
     def ask(self, job: str, **arguments: Any) -> Any:
-        """Run one of `web.pictures.JOBS`, after any that came first."""
+        """The one answer of a job."""
+        (answer,) = self.answers(job, **arguments)
+        return answer
+
+    def answers(self, job: str, **arguments: Any) -> Iterator[Any]:
+        """Run one of `web.pictures.JOBS`, after any that came first. Each of its answers has its own deadline."""
         with self._turn:
             if self._idle_timer:
                 self._idle_timer.cancel()
@@ -32,18 +38,21 @@ class Renderer:
                 self._child = Child("edge_mnn.web.pictures", str(self._home.root))
             self._child.send(job=job, **arguments)
             try:
-                answer = self._child.expect(JOB_SECONDS)
+                while "answer" in (message := self._child.expect(JOB_SECONDS)):
+                    yield message["answer"]
             except (TimeoutError, ConnectionError):
                 self._end_child()
                 raise EdgeMnnError(
                     "the picture stopped its decoder, or took too long: save it again as a JPEG or PNG"
                 ) from None
+            except GeneratorExit:  # or the next job would get the rest of this one's answers
+                self._end_child()
+                raise
             self._idle_timer = threading.Timer(IDLE_SECONDS, self.rest)
             self._idle_timer.daemon = True
             self._idle_timer.start()
-        if "error" in answer:
-            raise EdgeMnnError(answer["error"])
-        return answer["result"]
+        if message["error"]:
+            raise EdgeMnnError(message["error"])
 
     def rest(self) -> None:
         """Give the child's memory back. The next job starts a new child."""

@@ -1,5 +1,6 @@
 """The waitress server that runs the review page."""
 
+import json
 import logging
 import signal
 import sys
@@ -7,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 import waitress
+from waitress.channel import HTTPChannel
+from waitress.task import ErrorTask
 
 from edge_mnn.disk import write_whole
 from edge_mnn.records import EdgeMnnError
@@ -14,9 +17,24 @@ from edge_mnn.store.access import address_file
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import WebSettings
 from edge_mnn.web.app import create_app
-from edge_mnn.web.uploads import MAX_UPLOAD_MB
+from edge_mnn.web.uploads import MAX_UPLOAD_MB, TOO_LARGE
 
 THREADS = 12  # a browser asks for six pictures at once, and they wait for the renderer: pages must not wait behind them
+
+
+class _JsonErrorTask(ErrorTask):
+    """waitress refuses a body that is far too large before Flask sees it. A program still gets its error as JSON."""
+
+    def execute(self) -> None:
+        error = self.request.error
+        if getattr(self.request, "path", "").startswith("/api/"):
+            body = json.dumps({"error": TOO_LARGE if error.code == 413 else error.body}).encode()
+            error.to_response = lambda *_: (
+                f"{error.code} {error.reason}",
+                [("Content-Type", "application/json")],
+                body,
+            )
+        super().execute()
 
 
 @contextmanager
@@ -24,6 +42,7 @@ def listening(home: Home, web: WebSettings, usual: WebSettings) -> Iterator[Call
     """Open the port, and give the function that answers until SIGTERM or Ctrl-C. `usual` is what config.toml says."""
     app = create_app(home)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    HTTPChannel.error_task_class = _JsonErrorTask
     try:
         server = waitress.create_server(
             app,

@@ -22,7 +22,7 @@ from edge_mnn.store.access import read_secret
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
-from tests.support.browsing import running_page
+from tests.support.browsing import running_page, write_form
 
 BATCHES = 1000
 
@@ -51,7 +51,9 @@ def paths(count: int) -> list[str]:
     filters += [f"before={count // 2}", "q=7", "q=123", "q=scan-0000042", "q=nowhere", "q=scan", "q=scan&status=failed"]
     filters += ["q=png&status=empty", "q=scan&status=corrected", "q=scan&form=gone", f"q=scan&until={day}"]
     others = ["/review", "/review?form=exam", "/review?form=gone", f"/readings/{count // 2}", "/try", "/setup"]
-    return ["/", *(f"/?{query}" for query in filters), *others, "/health", "/metrics", "/last-id"]
+    others += ["/setup/form?form=exam", "/pile?form=exam", f"/pile?form=exam&before={count // 2}", "/api/readings"]
+    others += [f"/api/readings?after={count // 2}&form=exam&status=unsure", "/api/readings?search=scan&status=failed"]
+    return ["/", *(f"/?{query}" for query in filters), *others, "/health", "/metrics", "/state"]
 
 
 def median_ms(request: Request) -> float:
@@ -75,6 +77,8 @@ def main() -> None:
         home = Home((options.home or Path(folder)).resolve())
         if not home.history.exists():
             fill(home, options.readings)
+        write_form(home, "exam", '[fields.number]\nlength = 5\nallowed = "class.csv"\n')
+        (home.forms / "class.csv").write_text("".join(f"{number},Student\n" for number in range(10_000, 10**5, 200)))
         with running_page(home) as site:
             headers = {"Authorization": f"Bearer {read_secret(home)}"}
             times = {path: median_ms(Request(site.address + path, None, headers)) for path in paths(options.readings)}

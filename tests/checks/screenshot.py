@@ -1,4 +1,4 @@
-"""For scripts/screenshot: the review page, on pictures that the package draws and the service reads."""
+"""For scripts/screenshot: the review of a sheet that the package draws and the service reads, and its form."""
 
 import io
 import sys
@@ -8,39 +8,52 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
-from edge_mnn.disk import write_whole
 from edge_mnn.store.paths import Home
-from tests.support.browsing import PHONE, chromium, png, running_page, written
+from tests.support.browsing import PHONE, chromium, png, running_page, write_form
+from tests.support.covers import MARKS, STUDENT, TOTAL, cover
 from tests.support.service import Service
 
-EXAM = "[fields.student]\nregion = [0.3, 0.06, 0.96, 0.3]\nlength = 8\n"
-PICTURES = {
-    "note.png": "7",
-    "freezer.png": "-18",
-    "exam/sheet-01.png": "00241758",
-    "exam/sheet-02.png": "0024176",
-    "weight.png": "36.5",
-    "lot-card.png": "4092",
+HEIGHT = 720
+RULES = {
+    "student": (STUDENT, 'allowed = "class.csv"'),
+    **{f"q{number}": (region, "min = 0\nmax = 10\ndecimals = 1") for number, region in enumerate(MARKS, 1)},
+    "total": (TOTAL, 'sum_of = ["q1", "q2", "q3"]'),
 }
+# The first sheet's total is added up wrongly.
+SHEETS = [("240517", "8", "6.5", "9", "22.5"), ("240538", "7", "4", "10", "21"), ("240562", "3", "9", "5", "17")]
 
 
-def on_paper(text: str, is_sheet: bool, seed: int) -> Image.Image:
-    """The writing on unevenly lit paper."""
-    ink = written(text, seed)
-    page = Image.new("L", (1000, 700) if is_sheet else (560, 260), 255)
-    page.paste(ink, ((page.width - ink.width) // 2 + 130 * is_sheet, 66))
-    light = np.linspace(246, 215, page.width) - np.linspace(0, 12, page.height)[:, None]
-    return ImageChops.multiply(page.point(lambda grey: 50 + grey * 0.8), Image.fromarray(light.astype(np.uint8)))
+def scanned(sheet: Image.Image) -> Image.Image:
+    """A little askew, on unevenly lit paper."""
+    page = sheet.rotate(0.7, Image.Resampling.BICUBIC, translate=(-14, 9), fillcolor=255)
+    light = np.linspace(252, 238, page.width) - np.linspace(0, 6, page.height)[:, None]
+    return ImageChops.multiply(page.point(lambda grey: 38 + grey * 0.85), Image.fromarray(light.astype(np.uint8)))
 
 
 def fill(home: Home, service: Service) -> None:
-    home.forms.mkdir()
-    (home.forms / "exam.toml").write_text(EXAM)
-    (home.inbox / "exam").mkdir(parents=True)
+    fields = (f"[fields.{name}]\nregion = {list(region)}\n{rules}\n" for name, (region, rules) in RULES.items())
+    write_form(home, "quiz", "\n".join(['template = "blank.png"', *fields]))
+    cover().save(home.forms / "blank.png")
+    students = (f"{texts[0]},Student {letter}\n" for texts, letter in zip(SHEETS, "ABC", strict=True))
+    (home.forms / "class.csv").write_text("Number,Name\n" + "".join(students))
     service.start()
-    for count, (name, text) in enumerate(PICTURES.items(), 1):
-        write_whole(home.inbox / name, png(on_paper(text, "/" in name, count)))
-        service.rows(count)
+    for count, texts in enumerate(SHEETS, 1):
+        service.drop(f"quiz/scan-{count}.png", png(scanned(cover(*texts))))
+        service.rows(count * len(RULES))
+
+
+def photograph(home: Home) -> Image.Image:
+    whole = Image.new("RGB", (1100 + 12 + 375, HEIGHT), "white")
+    phone = PHONE | {"viewport": {"width": 375, "height": HEIGHT}, "color_scheme": "dark"}
+    views = [("/review", {"viewport": {"width": 1100, "height": HEIGHT}}, 0), ("/setup/form", phone, 1112)]
+    with running_page(home) as site, chromium() as browser:
+        for path, device, left in views:
+            page = browser.new_page(**device)
+            page.goto(site.link.replace("/?", f"{path}?form=quiz&"))
+            page.locator("#stage, .sheet").wait_for()
+            page.evaluate("Promise.all([...document.images].map((image) => image.decode()))")
+            whole.paste(Image.open(io.BytesIO(page.screenshot())), (left, 0))
+    return whole
 
 
 def main(target: Path) -> None:
@@ -49,16 +62,9 @@ def main(target: Path) -> None:
         service = Service(home, home.root / "output.txt")
         try:
             fill(home, service)
+            whole = photograph(home)
         finally:
             service.stop()
-        whole = Image.new("RGB", (1060 + 12 + 375, 640), "white")
-        views = [("/", {"viewport": {"width": 1060, "height": 640}}, 0)]
-        views += [("/review", PHONE | {"viewport": {"width": 375, "height": 640}, "color_scheme": "dark"}, 1072)]
-        with running_page(home) as site, chromium() as browser:
-            for path, device, left in views:
-                page = browser.new_page(**device)
-                page.goto(site.link.replace("/?", f"{path}?"), wait_until="networkidle")
-                whole.paste(Image.open(io.BytesIO(page.screenshot())), (left, 0))
     whole.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE).save(target, optimize=True)
 
 

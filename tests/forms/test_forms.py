@@ -10,7 +10,7 @@ from edge_mnn.forms.form import Field, Form, ListFile, Table
 from edge_mnn.ocr.status import judge
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.store.forms import form_names, load_form, save_region
+from edge_mnn.store.forms import load_form
 from tests.support.pictures import written
 
 EXAM = """\
@@ -154,24 +154,6 @@ def test_decimal_commas_in_a_list_are_points_unless_they_may_mark_thousands(form
 def test_a_changed_list_counts_at_once(form):
     form()
     assert form(listed=b"Student no\n00123456\n20240008\n").fields[0].allowed == {"00123456", "20240008"}
-
-
-def test_saving_a_region_changes_nothing_else(form, home):
-    form()
-    save_region(home, "exam", "student", (0.1, 0.2, 0.3, 0.4))
-    assert (home.forms / "exam.toml").read_text() == EXAM.replace("0.55, 0.04, 0.97, 0.12", "0.1, 0.2, 0.3, 0.4")
-    save_region(home, "exam", "mark", (0, 0, 0.5, 0.5))
-    save_region(home, "exam", "Größe 2", (0.5, 0.5, 1, 1))
-    _, mark, new = load_form(home, "exam").fields
-    assert (mark.region, mark.max, new) == ((0, 0, 0.5, 0.5), 20, Field("Größe 2", (0.5, 0.5, 1, 1)))
-
-
-def test_saving_a_region_creates_a_form_but_refuses_bad_names_and_boxes(home):
-    for name, field, region in ("../x", "a", (0, 0, 1, 1)), ("x", "a]\n", (0, 0, 1, 1)), ("x", "a", (0.5, 0, 0.5, 1)):
-        with pytest.raises(EdgeMnnError):
-            save_region(home, name, field, region)
-    save_region(home, "card", "lot", (0, 0, 1, 0.5))
-    assert form_names(home) == ["card"]
 
 
 @pytest.mark.parametrize(

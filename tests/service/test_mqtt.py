@@ -15,14 +15,13 @@ from PIL import ImageFilter
 
 from edge_mnn.disk import write_whole
 from edge_mnn.forms.form import Field
-from edge_mnn.records import WHOLE_PAGE, EdgeMnnError
+from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.journal import Problems
 from edge_mnn.service.mqtt import sender
 from edge_mnn.service.mqtt.topics import Topics
 from edge_mnn.service.outbox import sender as any_sender
 from edge_mnn.service.outbox.outbox import Outbox
 from edge_mnn.store.correct import correct, discard, rename_fields
-from edge_mnn.store.forms import save_region
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.reread import reread
@@ -212,7 +211,8 @@ def test_discovery_and_the_problem_sensor_follow_home_assistants_conventions(
     broker, home, publisher, settings, problems
 ):
     heard = broker.start().collect()
-    save_region(home, "Prüfung 1", "number", WHOLE_PAGE)
+    home.forms.mkdir(exist_ok=True)
+    (home.forms / "Prüfung 1.toml").write_text("[fields.number]\n")
     publisher.configure(replace(settings, device="Bench #2/+"))
     record(home, "1", "ok", form="Prüfung 1")
     heard.readings(1)

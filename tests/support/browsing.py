@@ -5,15 +5,17 @@ import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.forms.form import Form
-from edge_mnn.records import Character, Reading, Status
+from edge_mnn.records import Character, Place, Reading, Status
 from edge_mnn.store.access import read_secret
 from edge_mnn.store.entries import Arrival
+from edge_mnn.store.forms import load_form
 from edge_mnn.store.history import History
 from tests.support.service import COMMAND
 
@@ -60,6 +62,56 @@ def sheet(*texts):
     for text, corner in zip(texts, [(500, 40), (60, 420)], strict=False):
         page.paste(written(text), corner)
     return page
+
+
+def write_form(home, name, text):
+    home.forms.mkdir(exist_ok=True)
+    (home.forms / f"{name}.toml").write_text(text)
+
+
+def record_sheet(home, form, **texts):
+    """Put a sheet into the history. A text that ends in `?` is unsure. Returns its entries."""
+    form = load_form(home, form)
+    with History(home) as history:
+        path = home.archive / f"{history.last_id()}.png"
+        path.parent.mkdir(exist_ok=True)
+        sheet().save(path)
+        readings = [
+            Reading(path.name, 1, form.name, name, text.rstrip("?"), Status("unsure" if "?" in text else "ok"))
+            for name, text in texts.items()
+        ]
+        readings = [replace(each, place=Place(form.field(each.field).region)) for each in readings]
+        return history.add(Arrival(readings, path, form=form))
+
+
+def values(home):
+    with History(home) as history:
+        return [entry.value for entry in history.readings()]
+
+
+def as_file(picture, name="note.png"):
+    return {"name": name, "mimeType": "image/png", "buffer": png(picture)}
+
+
+def trace(page, selector, points):
+    """Press the mouse, move through points given as fractions of an element, and let go."""
+    box = page.locator(selector).bounding_box()
+    for index, (across, down) in enumerate(points):
+        page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
+        if index == 0:
+            page.mouse.down()
+    page.mouse.up()
+
+
+@contextmanager
+def slow_server(page, pattern):
+    """Requests that match are answered only after this block."""
+    held = []
+    page.route(pattern, lambda route: route.continue_() if held is None else held.append(route))
+    yield held
+    waiting, held = held, None
+    for route in waiting:
+        route.continue_()
 
 
 def record(home, text, status="unsure", source="note.png", form=None, picture=None):

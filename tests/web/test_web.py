@@ -23,38 +23,21 @@ from prometheus_client.parser import text_string_to_metric_families
 from edge_mnn import load_model, read, to_inputs
 from edge_mnn.forms.form import Field, Form
 from edge_mnn.nn.book import NeuralNetwork
-from edge_mnn.records import Reading, Status
+from edge_mnn.records import Place, Reading, Status
 from edge_mnn.store.access import ensure_secret, page_link, read_secret, secret_file
 from edge_mnn.store.entries import Arrival
-from edge_mnn.store.forms import load_form
 from edge_mnn.store.history import History
 from edge_mnn.store.models import find_model, new_model_path, use_model
 from edge_mnn.store.settings import WebSettings
 from edge_mnn.training.learn_home import LearningResult
 from edge_mnn.training.trial import Change, Tally, Trial
-from edge_mnn.web import learner, renderer
+from edge_mnn.web import commands, renderer
 from edge_mnn.web.app import create_app
+from edge_mnn.web.wording import sentence
 from tests.support.browsing import png, record, running_page, sheet, written
 from tests.support.service import wait_for
 
 AS_BROWSER = {"Accept": "text/html"}
-REGION = {"form": "exam", "field": "student", "left": "0.1", "top": "0.1", "right": "0.5", "bottom": "0.5"}
-
-
-@pytest.fixture
-def app(home):
-    app = create_app(home)
-    app.testing = True
-    yield app
-    app.extensions["site"].close()
-
-
-@pytest.fixture
-def client(app, home):
-    """A program that knows the secret."""
-    client = app.test_client()
-    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {read_secret(home)}"
-    return client
 
 
 def every_request(app):
@@ -65,7 +48,7 @@ def every_request(app):
         for view in ["close", "inputs", "page"] if "view" in rule.arguments else [None]:
             path = rule.build({"id": 1, "view": view}, append_unknown=False)[1]
             for method in rule.methods:
-                body = REGION | {"text": "5", "name": "default", "keep": "", "picture": (io.BytesIO(b"x"), "a.png")}
+                body = {"form": "exam", "text": "5", "name": "default", "keep": "", "file": (io.BytesIO(b"x"), "a.png")}
                 yield {"path": path, "method": method, "data": body if method == "POST" else None}
 
 
@@ -82,7 +65,7 @@ def picture_at(client, path):
 
 
 def upload(client, content, name="note.png", **form):
-    return client.post("/try", data={"picture": (io.BytesIO(content), name), **form})
+    return client.post("/try", data={"file": (io.BytesIO(content), name), **form})
 
 
 @pytest.mark.parametrize(
@@ -128,6 +111,26 @@ def test_the_link_leaves_a_cookie_and_takes_the_secret_out_of_the_address(app, h
     assert browser.get("/").status_code == 401
 
 
+def test_a_cookie_that_was_signed_out_is_dead_even_after_a_restart_and_others_live_on(app, home):
+    def status(app, cookie):
+        return app.test_client(use_cookies=False).get("/", headers={"Cookie": cookie}).status_code
+
+    browsers = app.test_client(), app.test_client()
+    cookies = [each.get(f"/?key={read_secret(home)}").headers["Set-Cookie"].partition(";")[0] for each in browsers]
+    assert [status(app, cookie) for cookie in cookies] == [200, 200]
+    browsers[0].post(
+        "/logout", data={"token": re.search(r'name="token" value="(\w+)"', browsers[0].get("/health").text)[1]}
+    )
+    for running in (app, create_app(home)):
+        assert [status(running, cookie) for cookie in cookies] == [401, 200]
+    assert status(app, cookies[0].replace("=", "=0")) == 401
+
+
+@pytest.mark.parametrize("target", ["//example.org", "/\\example.org", "https://example.org", "/\t/example.org"])
+def test_signing_in_leads_to_no_other_site(app, home, target):
+    assert app.test_client().post("/login", data={"key": read_secret(home), "target": target}).location == "/"
+
+
 def test_signing_in_takes_the_secret_or_the_whole_link(app, home):
     for typed, status in [(read_secret(home), 200), (f" {page_link(home, WebSettings())}\n", 200), ("guess", 401)]:
         assert app.test_client().post("/login", data={"key": typed}, follow_redirects=True).status_code == status
@@ -157,7 +160,7 @@ def test_the_command_serves_on_loopback_without_numpy_and_status_prints_its_link
     with running_page(home) as site:
         assert site.address.startswith("http://127.0.0.1:") and read_secret(home) not in site.announcement
         assert site.link in run("status").stdout
-        for path in ["/", "/review", "/try", "/setup", "/health", "/readings/1", "/readings/1/close"]:
+        for path in ["/", "/review", "/try", "/setup", "/setup/form", "/health", "/readings/1", "/readings/1/close"]:
             assert urlopen(site.link.replace("/?", f"{path}?")).status == 200
         assert "numpy" not in Path(f"/proc/{site.pid}/maps").read_text()
         second = run("web", "--port", site.address.rpartition(":")[2])
@@ -168,7 +171,7 @@ def test_the_command_serves_on_loopback_without_numpy_and_status_prints_its_link
 def test_file_names_stay_text(client, home):
     name = '<img src=x onerror="alert(1)">\r\nSet-Cookie: a=é.html'
     record(home, "1", source=name, form="<b>form", picture=b"<script>alert(1)</script>")
-    for path in ["/", "/review", "/readings/1", "/?q=%22%3E%3Cimg+src%3Dx", "/setup?form=%22%3E%3Cimg+src%3Dx"]:
+    for path in ["/", "/review", "/readings/1", "/?q=%22%3E%3Cimg+src%3Dx", "/review?form=%22%3E%3Cimg+src%3Dx"]:
         assert not re.search("<img src=x|<b>form", client.get(path).text)
     assert escape("<img src=x") in client.get("/").text
     download = client.get("/readings/1/original")
@@ -194,7 +197,8 @@ def test_filters_and_search_choose_the_rows_and_the_downloads(client, home):
     assert listed(client) == listed(client, since=today - timedelta(1), until=today) == [3, 2, 1]
     assert listed(client, since=today + timedelta(1)) == listed(client, until=today - timedelta(2)) == []
     assert listed(client, status="ok") == listed(client, q="MONDAY") == listed(client, q="007") == [1]
-    assert listed(client, form="exam") == listed(client, status="corrected") == listed(client, q="17.5") == [2]
+    assert listed(client, form="exam") == listed(client, status="corrected") == listed(client, q="17,5") == [2]
+    assert "1 in <bdi>exam</bdi>" in client.get("/?form=exam").text and "3 in all" in client.get("/").text
     assert listed(client, form="exam", status="ok") == listed(client, q='"*(') == []
 
     rows = csv.DictReader(io.StringIO(client.get("/readings.csv?form=exam").text))
@@ -217,14 +221,15 @@ def test_older_leads_through_every_reading_once(client, home):
 @pytest.mark.parametrize(
     ("path", "status", "words"),
     [
-        ("/?since=yesterday", 400, "year-month-day"),
-        ("/?until=9999-12-31", 400, "year-month-day"),
+        ("/?since=soon", 400, "is no time"),
+        ("/?until=9999-12-31", 400, "is no time"),
         ("/?status=fine", 400, "must be one of"),
         (f"/?before={10**30}", 200, "No readings yet"),
         (f"/readings/{10**30}", 404, "no reading"),
         ("/review?id=7", 404, "no reading 7"),
         ("/nowhere", 404, "no such page"),
-        ("/setup/frame", 400, "no service is running"),
+        ("/pile?form=gone", 400, "no form “gone”"),
+        ("/setup/picture", 400, "o service is running"),
     ],
 )
 def test_a_wrong_address_gets_one_plain_line(client, path, status, words):
@@ -248,11 +253,22 @@ def test_the_pictures_show_the_boxes_and_the_inputs_of_the_page_that_was_read(cl
 
     inputs = np.asarray(picture_at(client, "/readings/2/inputs").convert("L")).ravel()
     assert np.corrcoef(inputs, to_inputs(written("4")))[0, 1] > 0.7
-    page = np.asarray(picture_at(client, "/readings/2/page"), int)
-    rows, columns = np.nonzero(page[..., 2] - page[..., 0] > 100)  # the blue box
-    drawn = np.array([columns.min(), rows.min(), columns.max(), rows.max()]) / (900, 600, 900, 600)
-    np.testing.assert_allclose(drawn, entry.characters[0]["box"], atol=0.01)
+    assert picture_at(client, "/readings/2/page").size == (900, 600)
+    assert '<rect x="50.0%" y="0.0%" width="50.0%" height="40.0%"/>' in client.get(f"/readings/{entry.id}").text
+    close = np.asarray(picture_at(client, "/readings/2/close"), int)
+    rows, columns = np.nonzero(close[..., 2] - close[..., 0] > 100)  # the blue box
+    is_ink = close.max(axis=2) < 100
+    assert is_ink[rows.min() : rows.max(), columns.min() : columns.max()].sum() == is_ink.sum() > 0
     assert picture_at(client, "/readings/2/close").width > picture_at(client, "/readings/2/close").height
+
+
+def test_a_sheet_that_came_in_on_its_side_is_shown_upright_with_its_field_in_place(client, home):
+    path, place = home.root / "side.png", Place((0.0, 0.0, 0.4, 0.5), turn=90)
+    sheet("4").rotate(90, expand=True).save(path)
+    with History(home) as history:
+        history.add(Arrival([Reading("side.png", text="4", status=Status.OK, place=place)], path))
+    assert np.abs(np.asarray(picture_at(client, "/readings/1/page"), int) - np.asarray(sheet("4"))).mean() < 1
+    assert '<rect x="50.0%" y="0.0%" width="50.0%" height="40.0%"/>' in client.get("/readings/1").text
 
 
 def test_a_hung_renderer_costs_one_picture_and_an_idle_one_ends(app, client, home, monkeypatch):
@@ -272,13 +288,13 @@ def test_an_upload_is_read_and_stored_only_on_request(client, home):
     content = png(written("305"))
     assert '<span class="number">305</span>' in upload(client, content).text
     assert "not a picture" in upload(client, b"dear diary", keep="").text
-    assert "there is no form" in upload(client, content, form="../models", keep="").text
+    assert "There is no form" in upload(client, content, form="../models", keep="").text
     assert "choose a file" in client.post("/try").text
     assert not home.inbox.exists()
 
     upload(client, content, "../../.hidden name.part", keep="")
     (kept,) = home.inbox.iterdir()
-    assert re.fullmatch(r"upload-_hidden_name-\w+\.png", kept.name) and kept.read_bytes() == content
+    assert kept.name == "hidden name_part.png" and kept.read_bytes() == content
 
     home.config.write_text('[inbox]\npath = "absent"\n')
     assert "is missing" in upload(client, content, keep="").text and not (home.root / "absent").exists()
@@ -289,30 +305,16 @@ def test_an_upload_past_the_limit_is_refused(client):
     assert response.status_code == 413 and "over 64 MB" in response.text
 
 
-@pytest.mark.parametrize("fault", [{"form": "../config"}, {"field": "a]\n[b"}, {"left": ""}, {"left": "nan"}])
-def test_a_bad_region_or_name_saves_nothing(client, home, fault):
-    before = files_of(home)
-    assert client.post("/setup", data=REGION | fault).status_code == 400
-    assert files_of(home) == before
-
-
-def test_a_sample_sheet_is_turned_as_its_form_turns_it(client, home):
-    home.forms.mkdir()
-    (home.forms / "exam.toml").write_text("rotate = 90\n")
-    response = client.post("/setup/sheet?form=exam", data={"picture": (io.BytesIO(png(sheet("1"))), "a.png")})
-    assert Image.open(io.BytesIO(response.data)).size == (600, 900)
-    client.post("/setup", data=REGION)
-    assert load_form(home, "exam") == Form("exam", (Field("student", (0.1, 0.1, 0.5, 0.5)),), rotate=90)
-
-
 def test_models_can_be_rolled_back_and_put_in_use(client, home):
     network = NeuralNetwork(784, 5, 10, 0.1)
     network.save(new_model_path(home, network.name))
     use_model(home, network.name)
     assert network.name in client.get("/health").text
+    client.post("/models/rollback", data={"from": "another"})
+    assert find_model(home).name == network.name
     client.post("/models/rollback")
     assert find_model(home).name == load_model().name
-    assert "no model was in use before" in client.post("/models/rollback").text
+    assert "No model was in use before" in client.post("/models/rollback").text
     client.post("/models/use", data={"name": network.name})
     assert find_model(home).name == network.name
 
@@ -322,12 +324,39 @@ def test_learning_shows_before_and_after(app, client, monkeypatch):
     lesson = LearningResult(
         Trial(50, [], ["reading 7"], *changes), "default-1", "learned-2", "learned-2 is now in use."
     )
-    monkeypatch.setattr(learner, "COMMAND", [sys.executable, "-c", f"print({json.dumps(lesson.as_dict())!r})"])
+    monkeypatch.setattr(commands, "PROGRAM", [sys.executable, "-c", f"print({json.dumps(lesson.as_dict())!r})"])
     client.post("/learn")
-    wait_for(lambda: not app.extensions["site"].learner.running)
+    wait_for(lambda: not app.extensions["site"].learn.run.running)
     shown = " ".join(re.sub("<[^>]+>", " ", client.get("/review").text).split())
     assert "learned-2 is now in use." in shown and "These answers look wrong: 1 reading 7" in shown
     assert "corrections read right, of 50 41 49" in shown and "digits wrong but ok, of 400 2 0" in shown
+
+
+def test_learning_shows_its_progress_and_a_fault_goes_with_its_cause(app, client, home, monkeypatch, tmp_path):
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    script = f"import sys; print('Learning: 40%', file=sys.stderr); open({str(gate)!r}); sys.exit('Error: too few')"
+    monkeypatch.setattr(commands, "PROGRAM", [sys.executable, "-c", script])
+    client.post("/learn")
+    wait_for(lambda: "<span>40%</span>" in client.get("/review").text)
+    gate.write_text("")
+    wait_for(lambda: "Too few" in client.get("/review").text)
+    client.post(f"/readings/{record(home, '1').id}/correction", data={"text": "1"})
+    assert "Too few" not in client.get("/review").text
+
+
+def test_no_number_and_no_answer_differ_in_the_csv(client, home):
+    record(home, "1"), record(home, "1")
+    client.post("/readings/1/correction", data={"text": ""})
+    assert [row["corrected"] for row in csv.DictReader(io.StringIO(client.get("/readings.csv").text))] == [
+        "true",
+        "false",
+    ]
+
+
+def test_a_path_at_the_start_of_a_message_keeps_its_case():
+    messages = ["forms/a.toml is gone", "class.csv is empty", "learned-2 is in use", "it is gone"]
+    assert list(map(sentence, messages)) == [*messages[:3], "It is gone"]
 
 
 def test_metrics_parse_with_prometheus_own_parser(client, home, service):
@@ -337,6 +366,7 @@ def test_metrics_parse_with_prometheus_own_parser(client, home, service):
 
     for status in ("ok", "ok", "unsure"):
         record(home, "1", status)
+    client.post("/readings/1/discard")
     stopped = samples()
     assert stopped["edge_mnn_readings_total", "ok"] == 2 and stopped["edge_mnn_readings_total", "failed"] == 0
     assert stopped["edge_mnn_to_review", None] == 1 and stopped["edge_mnn_up", None] == 0

@@ -1,27 +1,42 @@
-// What every page does. The server draws all HTML; this only fetches a page again and swaps the parts that are marked:
+// What every page does. The server draws the HTML; this fetches a page again and swaps the parts that are marked:
 // `data-swap` after a form was sent, `data-live` when the history has changed, `data-watch` all the time.
 
 const POLL_MS = 1500;
-const fault = document.querySelector("#fault");
+export const DOUBLE_TAP_MS = 500;
+const NO_ANSWER = "The device does not answer: check that it is on, then try again.";
+export const find = (selector) => document.querySelector(selector);
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let visits = 0;
 
-export function showFault(message) {
-  fault.textContent = message;
-  fault.hidden = !message;
+/** Show a line, or with none hide its place. */
+export function say(message, selector = "#fault") {
+  Object.assign(find(selector), { textContent: message, hidden: !message });
 }
 
-/** Like fetch, but a refusal is thrown, with the server's one line as its message. */
+export function formData(values) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(values)) if (value != null) body.set(name, value);
+  return body;
+}
+
+/** Like fetch, but a refusal is thrown, with the server's words as its message, and its `status`. */
 export async function request(url, body) {
-  const limit = document.body.dataset.maxUploadMb;
-  if (body?.get("picture")?.size > limit * 2 ** 20) {
-    throw new Error(`The file is over ${limit} MB: put it in the inbox instead.`);
+  const { maxUploadMb, token } = document.body.dataset;
+  if (body?.get?.("file")?.size > maxUploadMb * 2 ** 20) {
+    throw new Error(`The file is over ${maxUploadMb} MB: choose a smaller one here. A form's pile takes any size.`);
   }
-  const response = await fetch(url, body && { method: "POST", body }).catch(() => {
-    throw new Error("The device does not answer: check that it is on, then try again.");
+  const response = await fetch(url, body && { method: "POST", body, headers: { "X-Token": token } }).catch(() => {
+    throw new Error(NO_ANSWER);
   });
-  if (response.status === 401) location.assign("/login");
-  if (!response.ok) throw new Error(response.status === 401 ? "" : await response.text());
-  return response;
+  if (response.ok) return response;
+  if (response.status === 401) location.reload(); // for the sign-in form, which leads back here
+  throw Object.assign(new Error(response.status === 401 ? "" : await response.text()), { status: response.status });
+}
+
+/** The server's 409 is a question to put on the page. */
+export function showRefusal(error) {
+  if (error.status === 409) swap(error.message, "#question");
+  else say(error.message);
 }
 
 /** Fetch a page or send a form, and show the answer in place, or only one part of it. Returns whether that worked. */
@@ -34,16 +49,15 @@ export async function visit(url, body, onlyPart) {
     swap(html, onlyPart || "[data-swap]");
     if (!onlyPart) history.replaceState(null, "", response.url);
     visits++; // a refresh that began meanwhile is of the old address
-    document.dispatchEvent(new Event("swapped"));
-    showFault("");
+    say("");
     return true;
   } catch (error) {
-    showFault(error.message);
+    if (turn === visits) showRefusal(error);
     return false;
   }
 }
 
-function swap(html, selector) {
+export function swap(html, selector) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   for (const old of document.querySelectorAll(selector)) {
     const part = fresh.getElementById(old.id);
@@ -63,43 +77,67 @@ function keepEqualRows(list, freshList) {
   rows.forEach((row, place) => list.children[place] === row || list.insertBefore(row, list.children[place] ?? null));
 }
 
+/** Call `take` with the files that are chosen in these inputs. The same file can be chosen again. */
+export function onFiles(selector, take) {
+  document.addEventListener("change", ({ target }) => {
+    if (!target.matches(selector) || !target.files.length) return;
+    take([...target.files], target);
+    target.value = "";
+  });
+}
+
+export function onDrop(take) {
+  document.addEventListener("dragover", (event) => event.preventDefault());
+  document.addEventListener("drop", (event) => {
+    event.preventDefault();
+    if (event.dataTransfer.files.length) take([...event.dataTransfer.files]);
+  });
+}
+
+/** Call `act` with the element that was clicked, whenever it came onto the page. */
+export function onClick(selector, act) {
+  document.addEventListener("click", (event) => {
+    const element = event.target.closest(selector);
+    if (!element) return;
+    event.preventDefault();
+    act(element);
+  });
+}
+
 async function refresh() {
   const turn = visits;
-  const changed = (await (await request("/last-id")).text()) !== document.body.dataset.lastId;
-  if (!changed && !document.querySelector("[data-watch]")) return;
+  const state = await (await request("/state")).text();
+  if (find("#fault").textContent === NO_ANSWER) say("");
+  if (state === document.body.dataset.state && !find("[data-watch]")) return;
   const html = await (await request(location.href)).text();
   if (turn !== visits) return;
-  document.body.dataset.lastId = swap(html, "[data-live], [data-watch]").body.dataset.lastId;
-  if (changed) document.dispatchEvent(new Event("history-changed"));
+  document.body.dataset.state = swap(html, "[data-live], [data-watch]").body.dataset.state;
+  document.dispatchEvent(new Event("refreshed"));
 }
 
 async function poll() {
   const began = performance.now();
-  if (!document.hidden) {
-    document.querySelector("#offline").hidden = await refresh().then(() => true, () => false);
-  }
+  if (!document.hidden) find("#offline").hidden = await refresh().then(() => true, (error) => Boolean(error.status));
   // An open page should take only a small share of a slow or busy device.
   setTimeout(poll, POLL_MS + Math.min(5 * (performance.now() - began), 10_000));
 }
 
-if (document.body.dataset.lastId) setTimeout(poll, POLL_MS);
+if (document.body.dataset.state) setTimeout(poll, POLL_MS);
 
-fault.addEventListener("click", () => showFault(""));
+onClick("#fault", () => say(""));
+document.addEventListener("input", () => say(""));
 
-document.addEventListener("submit", (event) => {
-  if (!event.target.matches("[data-in-place]")) return;
+// The second tap of a double tap must not act on what the first one brought onto the page.
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || !form.matches("[data-in-place]")) return;
   event.preventDefault();
-  visit(event.target.action, new FormData(event.target), event.target.dataset.inPlace);
+  if (find("[data-sending]") || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  document.body.toggleAttribute("data-sending", true);
+  await Promise.all([visit(form.action, new FormData(form), form.dataset.inPlace), pause(DOUBLE_TAP_MS)]);
+  document.body.toggleAttribute("data-sending", false);
 });
 
-document.addEventListener("change", (event) => {
-  if (event.target.matches("[data-submit-on-choice] select")) event.target.form.submit();
-});
-
-document.addEventListener("click", (event) => {
-  const key = event.target.dataset.key;
-  if (!key) return;
-  const box = document.querySelector("#text");
-  box.setRangeText(key, box.selectionStart, box.selectionEnd, "end");
-  box.focus();
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit-on-choice] select")) target.form.submit();
 });

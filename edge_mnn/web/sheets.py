@@ -1,0 +1,65 @@
+"""A sheet as the page shows it: each reading in its place, names beside numbers, and sums beside their parts."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from edge_mnn.forms.form import Form
+from edge_mnn.forms.near import near_values
+from edge_mnn.forms.rules import NUMBER
+from edge_mnn.records import WHOLE_PAGE, Box
+from edge_mnn.store.entries import Entry
+from edge_mnn.store.forms import form_if_any
+from edge_mnn.store.gradebook import Grade, Gradebook
+from edge_mnn.web.boxes import upright
+from edge_mnn.web.context import history, site
+
+MOST_OFFERED = 4
+
+
+class Sum(NamedTuple):
+    parts: list[Grade]  # those with writing, or a doubt
+    total: Decimal | None  # None while a part is no number
+
+
+class Sheet:
+    def __init__(self, form: Form, entries: list[Entry]) -> None:
+        self.form, self.gradebook = form, Gradebook(form)
+        # A discarded sheet still shows what is on it.
+        self.grades = self.gradebook.grades([entry._replace(discarded=False, replaced=False) for entry in entries])
+
+    def listed(self, shown: Entry | None = None) -> list[Grade]:
+        """What is listed beside the picture. A table's cells are only on the picture, unless they are in doubt."""
+        return [
+            grade
+            for name, grade in self.grades.items()
+            if not self.gradebook.cell(name) or grade.mark or (shown and name == shown.field)
+        ]
+
+    def on_page(self, page: int) -> list[tuple[Grade, Box]]:
+        """The readings of a page, each with its region on the upright picture."""
+        entries = [(grade, grade.entry) for grade in self.grades.values() if grade.entry.page == page]
+        return [(grade, upright(e.region, e.place.turn)) for grade, e in entries if e.region != WHOLE_PAGE]
+
+    def first_on(self, shown: Entry) -> Entry:
+        """All readings of a page show this one's picture of it, so that a browser fetches that once."""
+        return next((grade.entry for grade in self.grades.values() if grade.entry.page == shown.page), shown)
+
+    def sum_for(self, name: str) -> Sum | None:
+        field = self.form.field(name)
+        if not field or not field.sum_of:
+            return None
+        grades = (self.grades.get(part.name) for part in self.form.parts_of(field))
+        parts = [grade for grade in grades if grade and (grade.text or grade.mark)]
+        is_known = all(NUMBER.fullmatch(grade.text) for grade in parts)
+        return Sum(parts, sum((Decimal(grade.text) for grade in parts), Decimal(0)) if is_known else None)
+
+    def offers(self, entry: Entry) -> list[tuple[str, str]]:
+        """The allowed values that are near to what was read, each with its name on the class list."""
+        field, listed = self.form.field(entry.field), self.gradebook.class_lists.get(entry.field)
+        values = near_values(entry.text, field.allowed, MOST_OFFERED) if field and field.allowed else []
+        return [(value, listed.name_of(value) if listed else "") for value in values]
+
+
+def sheet_of(entry: Entry) -> Sheet:
+    entries = [entry] if entry.replaced else history().sheet(entry.arrival, entry.sheet)
+    return Sheet(form_if_any(site().home, entry.form), entries)

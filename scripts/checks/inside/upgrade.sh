@@ -37,7 +37,7 @@ as pi edge-mnn log --json | python3 -c 'import json, sys
 old, new = ([json.loads(line) for line in lines] for lines in (open("/tmp/old-rows"), sys.stdin))
 assert [row["correction"] for row in old] == [None, "85"], old
 assert all(before.items() <= after.items() for before, after in zip(old, new, strict=True)), (old, new)'
-as pi edge-mnn status | grep -q "^model  *$(cat /tmp/model)"
+as pi edge-mnn status | grep "^model  *$(cat /tmp/model)"
 as pi edge-mnn models rollback
 drop exam/waiting.png
 [ ! -e "$home/history-before-upgrade.sqlite" ]

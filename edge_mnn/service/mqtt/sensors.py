@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from edge_mnn.forms.form import Field, Form
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.mqtt.topics import FieldKey, Message, Topics
+from edge_mnn.service.outbox.cursor import remember_if_possible
 from edge_mnn.store.form_stamp import form_stamp
 from edge_mnn.store.forms import form_names, load_form
 from edge_mnn.store.history import History
@@ -54,8 +55,7 @@ class Sensors:
         yield [*(message for key in self._on_broker - kept for message in topics.field_removal(key)), *messages]
         if kept != self._on_broker:
             self._on_broker = kept
-            with suppress(EdgeMnnError):
-                self._history.remember(NOTE, json.dumps(list(kept)))
+            remember_if_possible(self._history, NOTE, json.dumps(list(kept)))
 
 
 def _fields_of(form: Form) -> dict[str, Field]:

@@ -52,8 +52,13 @@ class Cursor:
             self._write(self._saved)
 
     def _write(self, id: int) -> None:
-        with suppress(HistoryError):  # a full disk must not silence the senders
-            self._history.remember(self._note, id)
+        remember_if_possible(self._history, self._note, id)
+
+
+def remember_if_possible(history: History, note: str, value: int | str) -> None:
+    """A full disk, or a history that was moved and must stay as it is, must not silence the senders."""
+    with suppress(HistoryError), history.transaction():
+        history.remember(note, value)
 
 
 def note_set_up(history: History, name: str, wanted: bool) -> None:

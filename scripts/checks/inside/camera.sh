@@ -28,7 +28,7 @@ systemctl restart edge-mnn
 eventually in_journal 'no camera number 0' -p err
 not as pi edge-mnn status
 grep -q 'no camera number 0' /tmp/refused
-drop no-camera.png /srv/scans
+drop no-camera.png /srv/album
 
 step "once it is there, its frames become rows"
 # The virtual camera shows each JPEG for four frames, in a loop.

@@ -68,6 +68,10 @@ class Comparison(Writing):
         paper = np.abs(light - np.median(light[kept])) < OTHER_SURFACE
         return bool(0.2 < paper.mean() < 0.97 and kept[paper].mean() > 0.93)
 
+    def has_only_dimmed(self) -> bool:
+        """The writing is lit, and its ground is nowhere brighter. A digit that goes out takes its glow along."""
+        return bool(self.sign < 0 and np.percentile((self.new_paper - self.paper)[self.whole], 5) > -OTHER_SURFACE)
+
     def has_other_strokes(self, new_boxes: Sequence[Box]) -> bool:
         """A stroke has come or gone on the same paper: a display's segment, or a digit written after a pause."""
         rows, columns = _slices(around([self.box, *new_boxes]), self.ink.shape)

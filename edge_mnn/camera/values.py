@@ -111,6 +111,8 @@ def _is_covered(old: Scene, new: Scene) -> bool:
     if new.sure and len(new.boxes) >= len(old.boxes):
         return False
     comparison = Comparison(old.view, new.view, old.boxes)
+    if comparison.has_only_dimmed():
+        return False
     return comparison.partly_covered() or (not new.sure and bool(new.boxes) and comparison.hidden(new.boxes))
 
 

@@ -8,11 +8,10 @@ from edge_mnn.datasets.synthetic.glyphs import Glyph
 from edge_mnn.datasets.synthetic.pen import draw
 from edge_mnn.datasets.synthetic.writing import Writing, curve, stroke
 from edge_mnn.nn.network import Floats
-from edge_mnn.ocr.digits import as_inputs, extent
+from edge_mnn.ocr.digits import TRACE, as_inputs, extent
 from edge_mnn.ocr.morphology import Indices
-from edge_mnn.ocr.segmentation import TRACE
-from edge_mnn.ocr.strips import BAND
 
+SIZE = 42  # pixels, at which a lone character is drawn
 MARKS = {
     ".": stroke(*(0.96j + 0.03 * np.exp(1j * np.linspace(0, 2 * np.pi, 7)))),
     ",": curve(0.08 + 0.9j, 0.09 + 1.08j, 1.2j),
@@ -42,7 +41,7 @@ def draw_picture(text: str, rng: np.random.Generator, height: int = 64) -> Image
                 gap += 2.4
                 continue
             glyph = MARKS.get(character) or Glyph.from_strokes(pen_path(character, rng, wobble=0.4, common=True))
-            writing.add(glyph, 0, gap)
+            writing.add(glyph, "0", gap)
             gap = rng.uniform(0.24, 0.32)
         glyphs += [glyph.moved((glyph.places + 0.5 + 0.5j + 1.8j * row) * height) for glyph in writing.glyphs]
         width = max(width, writing.width)
@@ -54,6 +53,6 @@ def _inputs(character: str, rng: np.random.Generator, common: bool) -> Floats:
     places = Glyph.from_strokes(pen_path(character, rng, common=common)).places
     places = (places - rng.normal(0.1, 0.13) * places.imag) * np.exp(1j * rng.normal(0, 0.06))
     places = places - places.real.min() - 1j * places.imag.min()
-    places = places * BAND / max(places.real.max(), places.imag.max()) + 5 + 5j
-    ink = draw([Glyph(places)], (BAND + 10, BAND + 10), rng.uniform(0.05, 0.13) * BAND, swell=0.2)
+    places = places * SIZE / max(places.real.max(), places.imag.max()) + 5 + 5j
+    ink = draw([Glyph(places)], (SIZE + 10, SIZE + 10), rng.uniform(0.05, 0.13) * SIZE, swell=0.2)
     return as_inputs(ink[extent(ink > TRACE)])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mnn.disk import write_whole
-from edge_mnn.nn.header import FORMAT, HEADER, MAX_BYTES, open_archive, read_header
+from edge_mnn.nn.header import FORMAT, HEADER, MAX_BYTES, open_archive
 from edge_mnn.records import EdgeMnnError
 
 
@@ -22,11 +22,6 @@ def write_weights(path: Path, header: dict[str, Any], arrays: dict[str, NDArray[
     with zipfile.ZipFile(buffer, "a") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps({"format": FORMAT} | header))
     write_whole(path, buffer.getvalue())
-
-
-def read_weights(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The header and the arrays of a weight file."""
-    return read_header(path), read_arrays(path)
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:

@@ -11,10 +11,9 @@ from typing import Any
 from edge_mnn.disk import require_format
 from edge_mnn.records import EdgeMnnError
 
-FORMAT = 1
+FORMAT = 2  # 1 had no parts
 HEADER = "model.json"
-SHIPPED = Path(__file__).parent / "weights"
-DEFAULT_MODEL = SHIPPED / "default.npz"
+DEFAULT_MODEL = Path(__file__).parent / "weights" / "default.npz"
 MAX_BYTES = 256 * 2**20  # unpacked; the book's network with 10,000 hidden nodes takes a quarter of this
 
 # What zipfile raises on a cut-off, garbled, encrypted or oddly packed archive.

@@ -1,7 +1,8 @@
-"""The layers that the conv, ink and line networks are built from. Pictures are (batch, height, width, channels)."""
+"""The layers that our networks are built from. Pictures are (batch, height, width, channels)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -83,6 +84,13 @@ class Conv(Layer):
         shape = (count, rows, columns, *self.kernel, channels)
         return np.ndarray(shape, padded.dtype, padded, strides=(height * down, *steps, item))
 
+    def _patches(self, windows: Floats, padded: Floats) -> Floats:
+        """The windows in one piece. Each row of a kernel is copied as one item, which is up to twice as fast."""
+        if self.dilation > 1 or windows.flags.c_contiguous:
+            return windows
+        row = np.dtype((np.void, self.kernel[1] * padded.shape[3] * padded.itemsize))
+        return np.ndarray(windows.shape[:4], row, padded, strides=windows.strides[:4]).copy().view(padded.dtype)
+
     def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
         count, height, width, channels = inputs.shape
         top, left = self.padding
@@ -94,11 +102,14 @@ class Conv(Layer):
             padded = np.ascontiguousarray(inputs)
         windows = self._windows(padded)
         weights = self.weights.value
-        patches = windows.reshape(-1, len(weights))
+        patches = self._patches(windows, padded).reshape(-1, len(weights))
         outputs = patches @ weights
-        outputs += self.bias.value
+        # numpy is three times as fast on whole rows as on a pixel's few channels, or against a single 0.
+        biases = self.bias.value[None].repeat(windows.shape[2], axis=0).ravel()
+        rows = outputs.reshape(-1, len(biases))
+        rows += biases
         if self.relu:
-            np.maximum(outputs, 0, out=outputs)
+            np.maximum(rows, np.zeros(len(biases), rows.dtype), out=rows)
 
         def backward(upstream: Floats) -> Floats:
             upstream = upstream.reshape(outputs.shape)
@@ -219,13 +230,30 @@ class PixelShuffle(Layer):
         return outputs.reshape(count, height * down, width * across, -1), backward
 
 
+def batched(network: Layer, pictures: Sequence[Floats], most_pixels: int) -> list[Floats]:
+    """The outputs for pictures (h, w, channels), of which those of one shape go through the network together.
+
+    Padding all to one shape would waste time, and let a reading depend on what was read beside it.
+    """
+    alike = defaultdict(list)
+    for index, picture in enumerate(pictures):
+        alike[picture.shape].append(index)
+    outputs: dict[int, Floats] = {}
+    for (height, width, _), indices in alike.items():
+        size = max(1, most_pixels // (height * width))
+        for start in range(0, len(indices), size):
+            chosen = indices[start : start + size]
+            outputs.update(zip(chosen, network(np.array([pictures[index] for index in chosen])), strict=True))
+    return [outputs[index] for index in range(len(pictures))]
+
+
 def sigmoid(odds: Floats) -> Floats:
-    """Log-odds as chances. It is written with tanh, which cannot overflow."""
+    """Log-odds as probabilities. It is written with tanh, which cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * odds)
 
 
 def softmax(logits: Floats) -> Floats:
-    """Chances that sum to 1 along the last axis."""
+    """Probabilities that sum to 1 along the last axis."""
     powers = np.exp(logits - logits.max(-1, keepdims=True))
     return powers / powers.sum(-1, keepdims=True)
 

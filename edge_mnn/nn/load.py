@@ -9,6 +9,7 @@ import numpy as np
 from edge_mnn.nn.files import read_arrays
 from edge_mnn.nn.header import DEFAULT_MODEL, read_model_header
 from edge_mnn.nn.network import SIDE, Calibration, Network, scale_pixels
+from edge_mnn.nn.parts import parts_in
 from edge_mnn.records import EdgeMnnError
 
 # Each kind is a class in the module of its name, imported only when a file asks for it.
@@ -24,7 +25,9 @@ def load_model(path: str | PathLike[str] | None = None) -> Network:
         raise EdgeMnnError(f"{path} holds a network of the unknown kind {kind!r}: upgrade edge-mnn")
     network_class = getattr(import_module(f"edge_mnn.nn.{kind}"), CLASSES[kind])
     try:
-        network = network_class.from_arrays(read_arrays(path))
+        arrays = read_arrays(path)
+        network = network_class.from_arrays({key: array for key, array in arrays.items() if "/" not in key})
+        network.parts = parts_in(arrays)
         network.calibration = Calibration(**{key: float(value) for key, value in header["calibration"].items()})
         if "lr" in header:
             network.lr = float(header["lr"])

@@ -2,17 +2,20 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edge_mnn.nn.files import write_weights
+
+if TYPE_CHECKING:
+    from edge_mnn.nn.layers import Chain
 
 Floats = NDArray[np.floating]
 Arrays = dict[str, NDArray[Any]]
@@ -28,11 +31,11 @@ def scale_pixels(pixels: ArrayLike) -> Floats:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Turns a network's ten scores into chances, so that `ok` means the same with any network."""
+    """Turns a network's ten scores into probabilities, so that `ok` means the same with any network."""
 
     sharpness: float = 1.0  # multiplies the log-odds of each score
     floor: float = 0.0  # the log-odds, after sharpening, that a digit must beat to be likelier than no digit
-    line_vote: float = 0.0  # how much the line network's opinion of a digit counts beside this network's
+    line_vote: float = 0.0  # how much the recogniser's probability of a digit counts beside this network's score
 
 
 class Network(ABC):
@@ -41,6 +44,7 @@ class Network(ABC):
     origin: str = ""  # how it came to be, in words
     score: float | None = None  # its accuracy on the test digits that `origin` names
     calibration: Calibration = Calibration()
+    parts: Mapping[str, "Chain"] = {}  # other networks of the reader that this model brings; see nn.parts
     _hashed: Sequence[NDArray[Any]] = ()
     _hash = ""
 
@@ -61,10 +65,15 @@ class Network(ABC):
     @abstractmethod
     def from_arrays(cls, arrays: Arrays) -> Self: ...
 
+    def all_arrays(self) -> Arrays:
+        """Its own arrays and those of its parts."""
+        parts = {f"{name}/{key}": array for name, part in self.parts.items() for key, array in part.arrays().items()}
+        return self.arrays() | parts
+
     @property
     def name(self) -> str:
-        """The label and a hash of the weights as they are now."""
-        arrays = [array for _, array in sorted(self.arrays().items())]
+        """The label and a hash of all the weights as they are now."""
+        arrays = [array for _, array in sorted(self.all_arrays().items())]
         # Hashing takes longer than reading a digit, so it is done once for weights that cannot change.
         if any(new is not old or new.flags.writeable for new, old in zip_longest(arrays, self._hashed)):
             digest = hashlib.sha256()
@@ -86,4 +95,4 @@ class Network(ABC):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file, whole or not at all."""
-        write_weights(Path(path), self.header(), self.arrays())
+        write_weights(Path(path), self.header(), self.all_arrays())

@@ -1,37 +1,37 @@
-"""The line network: slides along a straightened line of writing and says where each character stands."""
+"""The recogniser: slides along a strip of writing, and says at each frame which character and which mark stand there."""
 
-from pathlib import Path
+from string import digits as DIGITS
 
-from edge_mnn.nn.files import read_weights
 from edge_mnn.nn.layers import Chain, Conv, PixelShuffle, Residual
 
 HEIGHT = 32  # of a strip, in pixels
 STEP = 2  # pixels from one frame to the next
-MULTIPLE = 4  # of a strip's width
 
-# A frame holds two sets of logits, as a comma can stand under a digit. Classes 0 to 9 are the digits.
-SCRAWL, PRINT, NO_CHARACTER = 10, 11, 12  # a handwritten letter or crossing-out; a printed letter; neither
-POINT, DASH, NO_MARK = 13, 14, 15
-CHARACTERS, MARKS = slice(0, 13), slice(13, 16)
-CLASSES = 16
+LETTER = "?"  # by hand; also whatever else is no digit, such as a digit that is cut off
+PRINT, UNIT = "A", "u"  # a printed letter; a letter or sign of a unit after a number
+STRUCK, HALF, SLASH = "#", "½", "/"
+POINT, DASH = ".", "-"  # a point or a comma; a dash, an apostrophe or a flourish
+CHARACTERS, MARKS = DIGITS + LETTER + PRINT + UNIT + STRUCK + HALF + SLASH, POINT + DASH
+UPRIGHT, TURNED, DISPLAY = KINDS = range(3)  # of a whole line
+
+# A frame holds three sets of logits. Marks have their own, as a comma can stand under a digit; both end in a blank.
+CHARACTER_HEAD = slice(0, len(CHARACTERS) + 1)
+MARK_HEAD = slice(CHARACTER_HEAD.stop, CHARACTER_HEAD.stop + len(MARKS) + 1)
+KIND_HEAD = slice(MARK_HEAD.stop, MARK_HEAD.stop + len(KINDS))  # averaged over the frames
+LOGITS = KIND_HEAD.stop
 
 
 def new_recogniser() -> Chain:
-    """Strips (N, 32, width, 2) of ink and darkness to logits (N, 1, width / 2, 16)."""
+    """Strips (N, 32, width, 2) of ink and darkness to logits (N, 1, width / 2, LOGITS). The width is a multiple of 4."""
     return Chain(
         Conv(2, 24, (4, 4), stride=(2, 2), first=True),
         Conv(24, 48, stride=(2, 2)),
         Residual(Conv(48, 48)),
-        Conv(48, 72, stride=(2, 1)),
-        Conv(72, 144, (4, 3), padding=(0, 1)),
+        Conv(48, 80, stride=(2, 1)),
+        Conv(80, 144, (4, 3), padding=(0, 1)),
         Residual(Conv(144, 144, (1, 3))),
         Residual(Conv(144, 144, (1, 3), dilation=3)),
-        Conv(144, 2 * CLASSES, (1, 1), relu=False),
+        Residual(Conv(144, 144, (1, 3), dilation=2)),
+        Conv(144, 2 * LOGITS, (1, 1), relu=False),
         PixelShuffle((1, 2)),
     )
-
-
-def load_recogniser(folder: Path) -> Chain:
-    network = new_recogniser()
-    network.load(read_weights(folder / "line.npz")[1])
-    return network

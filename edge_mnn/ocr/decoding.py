@@ -1,113 +1,151 @@
-"""From a line's signs to the text of its numbers, and to whatever speaks against trusting it."""
+"""From a line's symbols to its numbers, by how numbers are written, with whatever speaks against trusting each."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import prod
+from math import inf, prod
 
-from edge_mnn.ocr.recognition import FRAME, PRINT_SIGN, SCRAWL_SIGN, Line, Symbol
+from edge_mnn.forms.form import Field
+from edge_mnn.nn.recogniser import (
+    DASH,
+    DIGITS,
+    HALF,
+    LETTER,
+    MARKS,
+    POINT,
+    PRINT,
+    SLASH,
+    STRUCK,
+    UNIT,
+)
+from edge_mnn.ocr.recognition import Frames
 from edge_mnn.ocr.strips import BAND
+from edge_mnn.ocr.symbols import Symbol
 
-# Gaps, in heights of the writing.
-WORD_GAP = 0.3  # parts a word from the number that it labels
-APART = 0.8  # parts two numbers, if their own digits stand much closer
+# In heights of the writing.
+WORD_GAP = 0.25  # parts a label, or a number that is struck out, from the number
+SPACE = 0.8  # parts two numbers, if their own digits stand much closer
+SIGN_REACH = 1.8  # from the middle of the first digit, within which a faint dash may be its sign
 WIDEST_STEP = 2.0  # from one digit of a number to the next, as with small writing in large boxes
-STRAY_INK = 0.05  # about half of a 1
+
+# A number, after a printed label or what was struck out, and before a unit, a full stop or what was struck out.
+NUMBER = re.compile(
+    rf"(?:[{PRINT}][{PRINT}.-]+ ?|{STRUCK}[{STRUCK}.-]* )*"
+    rf"(?P<number>(?:- ?)?\d[\d ]*(?:\. ?\d[\d ]*|{HALF})?|{HALF}|) ?"
+    rf"(?P<total>{SLASH}[\d ]+)?"
+    rf"[{UNIT}. ]*(?:(?<= )(?:[{STRUCK}][{STRUCK}. -]*|[{PRINT}]{{2}}[{PRINT}. -]*))?"
+)
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
-@dataclass
-class Decoded:
-    text: str = ""
-    signs: list[Symbol] = field(default_factory=list)  # one for each character of the text but its spaces
-    confidence: float = 1.0
+@dataclass(frozen=True)
+class Word:
+    """Symbols that stand together on a line."""
+
+    symbols: list[Symbol]  # all of them
+    spelled: list[Symbol]  # one for each character of its number; none if it holds no number
+    confidence: float  # that this is right, and that nothing was missed or made up
     doubt: str | None = None
-    scrawled: bool = False  # there is handwriting that is no number
+
+    @property
+    def text(self) -> str:
+        return "".join(symbol.text for symbol in self.spelled)
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether the text says just what is written, and not .5 for a ½, 15 for 15/20 or 1000 for 1,000."""
+        written = "".join(symbol.text for symbol in self.symbols)
+        return not (set(written) & {HALF, SLASH} or (THOUSANDS.search(written) and POINT not in self.text))
 
 
-def spell(line: Line, digits_only: bool, wanted: Callable[[Symbol], bool]) -> Decoded:
-    """The numbers of which some character is `wanted`."""
-    spelling = Decoded()
-    texts = []
-    for group in _split(line.signs, _space_between(line.signs)):
-        if any(map(wanted, group)):
-            signs = [sign for sign in _without_words(group, spelling) if sign.text.isdigit() or not digits_only]
-            texts.append(_number(signs, spelling))
-    spelling.text = " ".join(filter(None, texts))
-    if not spelling.signs:
-        return spelling
-    if line.stray_ink > STRAY_INK and not digits_only:
-        spelling.doubt = spelling.doubt or "there is ink beside the number that is not explained"
-    # Doubt about a mark matters only where it would change the number, and about a character only close to it.
-    first, last = spelling.signs[0], spelling.signs[-1]
-    clarity = line.character_clarity[_frame(first.start - 1.5) : _frame(last.end + 1.5)].prod()
-    if not digits_only:
-        clarity *= line.mark_clarity[_frame(first.start - 1.5) : _frame(last.middle)].prod()
-    spelling.confidence = float(clarity) * prod(sign.chance for sign in spelling.signs)
-    return spelling
+def decode(symbols: list[Symbol], frames: Frames, field: Field) -> list[Word]:
+    """A line's words, from left to right. A line without symbols is one word without any."""
+    groups = _split_at_spaces([symbol for symbol in symbols if not (field.digits_only and symbol.text in MARKS)])
+    cuts = [(before[-1].middle + after[0].middle) / 2 for before, after in pairwise(groups)]
+    words = []
+    for group, (start, stop) in zip(groups, pairwise([0, *cuts, inf]), strict=True):
+        spelled, doubt = _spell(group, field)
+        digits = {symbol.middle for symbol in group if symbol.text in DIGITS + HALF}
+        confidence = _characters_complete(frames, start, stop, digits) * prod(each.probability for each in spelled)
+        if spelled and not field.digits_only:
+            # A mark within a label or a strike, or after the last digit, changes nothing.
+            labels = [each.middle for each in group if each.text in PRINT + STRUCK and each.middle < spelled[0].middle]
+            first, last = max([start, spelled[0].middle - SIGN_REACH * BAND, *labels]), spelled[-1].middle
+            confidence *= prod(peak.certainty for peak in frames.mark_peaks if first < peak.middle < last)
+        words.append(Word(group, spelled, confidence, doubt))
+    return words
 
 
-def disown_fragments(signs: list[Symbol], is_cut: Callable[[Symbol], bool]) -> None:
-    """A sliver at the picture's side, well away from the rest, is a neighbour's edge rather than a 1 or a minus."""
-    gaps = [after.start - before.end for before, after in pairwise(signs)]
-    for end, others in (0, gaps[1:]), (-1, gaps[:-1]):
-        sign = signs[end] if gaps else None
-        if (
-            sign
-            and sign.end - sign.start < 0.3
-            and gaps[end] > max(0.55, 1.8 * max(others, default=0))
-            and is_cut(sign)
-        ):
-            sign.text = SCRAWL_SIGN
-
-
-def _frame(along: float) -> int:
-    return max(0, int(along * BAND / FRAME))
-
-
-def _split(signs: list[Symbol], parts: Callable[[Symbol, Symbol], bool]) -> list[list[Symbol]]:
-    groups = [signs[:1]]
-    for before, after in pairwise(signs):
-        if parts(before, after):
+def _split_at_spaces(symbols: list[Symbol]) -> list[list[Symbol]]:
+    """Digits in boxes stand far apart too, but evenly: a space is a step much longer than the line's others."""
+    steps = sorted(b.middle - a.middle for a, b in pairwise(symbols) if a.text.isdigit() and b.text.isdigit())
+    usual = min(steps[(len(steps) - 1) // 2], WIDEST_STEP * BAND) if len(steps) > 1 else 1.4 * BAND
+    groups = [symbols[:1]]
+    for before, after in pairwise(symbols):
+        belongs = after.text in UNIT + SLASH or before.text == SLASH
+        if not belongs and after.box[0] - before.box[2] > SPACE * BAND and after.middle - before.middle > 1.9 * usual:
             groups.append([])
         groups[-1].append(after)
     return groups
 
 
-def _space_between(signs: list[Symbol]) -> Callable[[Symbol, Symbol], bool]:
-    """Digits in boxes stand far apart too, but evenly: a space is a step much longer than the line's others."""
-    steps = sorted(b.middle - a.middle for a, b in pairwise(signs) if a.text.isdigit() and b.text.isdigit())
-    usual = min(steps[(len(steps) - 1) // 2], WIDEST_STEP) if len(steps) > 1 else 1.4
-
-    def parts(before: Symbol, after: Symbol) -> bool:
-        return after.start - before.end > APART and after.middle - before.middle > 1.9 * usual
-
-    return parts
-
-
-def _without_words(signs: list[Symbol], spelling: Decoded) -> list[Symbol]:
-    """Drop the letters, and any digit that is only a word's o or l. All but a printed label leave a doubt."""
-    kept = []
-    for word in _split(signs, lambda before, after: after.start - before.end > WORD_GAP):
-        digits = sum(sign.text.isdigit() for sign in word)
-        scrawls, prints = (sum(sign.text == kind for sign in word) for kind in (SCRAWL_SIGN, PRINT_SIGN))
-        if scrawls + prints <= digits or scrawls + prints == 0:
-            kept += [sign for sign in word if sign.text not in (SCRAWL_SIGN, PRINT_SIGN)]
-        if scrawls + prints and (prints < 2 or prints < 2 * (digits + scrawls)):
-            spelling.doubt = "there is a letter, or a crossed-out or cut-off digit, in or beside the number"
-            spelling.scrawled |= scrawls > prints
-    return kept
+def _spell(symbols: list[Symbol], field: Field) -> tuple[list[Symbol], str | None]:
+    """The symbols of the number's text, and any doubt about it."""
+    spaced: list[Symbol | None] = [*symbols[:1]]
+    for before, after in pairwise(symbols):
+        spaced += [None, after] if after.box[0] - before.box[2] > WORD_GAP * BAND else [after]
+    written = "".join(symbol.text if symbol else " " for symbol in spaced)
+    if not (match := NUMBER.fullmatch(written)):
+        return _best_effort(symbols), _fault_in(written)
+    spelled = _with_halves([symbol for symbol in spaced[slice(*match.span("number"))] if symbol])
+    if spelled and match["total"] and int(match["total"][1:].replace(" ", "") or -1) != field.max:
+        return spelled, "it is written as a part of a total, and the field's max is not that total"
+    if field.digits_only and HALF in written:
+        return [symbol for symbol in spelled if symbol.text != POINT], "it has a half, where only digits are expected"
+    if THOUSANDS.fullmatch("".join(symbol.text for symbol in spelled)):
+        if field.decimals is None:
+            return spelled, "its point may mark decimals or thousands: set the field's decimals or digits_only"
+        if field.decimals == 0:
+            return [symbol for symbol in spelled if symbol.text != POINT], None
+    return spelled, None
 
 
-def _number(signs: list[Symbol], spelling: Decoded) -> str:
-    """A leading dash is a minus sign and a point between digits is a point. Any other mark leaves a doubt."""
-    if not any(sign.text.isdigit() for sign in signs):
-        return ""
-    text = ""
-    for sign, following in zip(signs, [*signs[1:], None], strict=True):
-        before_digit = following is not None and following.text.isdigit()
-        if sign.text.isdigit() or (before_digit and (text[-1:].isdigit() if sign.text == "." else not text)):
-            text += sign.text
-            spelling.signs.append(sign)
-        else:
-            spelling.doubt = spelling.doubt or "there is a dot or dash that is neither a point nor a minus sign"
-    return text
+def _with_halves(symbols: list[Symbol]) -> list[Symbol]:
+    """7½ as 7.5, and ½ as 0.5."""
+    if not symbols or symbols[-1].text != HALF:
+        return symbols
+    *whole, half = symbols
+    point = [replace(half, text=text, probability=1.0) for text in (POINT if whole else "0" + POINT)]
+    return [*whole, *point, replace(half, text="5")]
+
+
+def _best_effort(symbols: list[Symbol]) -> list[Symbol]:
+    """Of writing that is no proper number: its digits up to any slash, a leading minus, and points between digits."""
+    spelled: list[Symbol] = []
+    for symbol, following in zip(symbols, [*(each.text for each in symbols[1:]), ""], strict=True):
+        if symbol.text == SLASH and spelled:
+            break
+        fits = spelled[-1].text.isdigit() and symbol.text == POINT if spelled else symbol.text == DASH
+        if symbol.text.isdigit() or (fits and following.isdigit()):
+            spelled.append(symbol)
+    return spelled
+
+
+def _fault_in(written: str) -> str | None:
+    """Why these symbols are no proper number; None if they are clearly no number at all."""
+    if not re.search(rf"[\d{HALF}]", written):
+        return None
+    if STRUCK in written:
+        return "a part of the number is struck out"
+    if re.search(f"[{LETTER}{PRINT}{UNIT}{SLASH}{HALF}]", written):
+        return "there is a letter, a fraction or a cut-off digit in or beside the number"
+    return "there is a dot or dash that is neither a point nor a minus sign"
+
+
+def _characters_complete(frames: Frames, start: float, stop: float, digits: set[float]) -> float:
+    """The probability that between two places there are digits just at these. Letters, however many, are no matter."""
+    return prod(
+        peak.certainty if peak.middle in digits else 1 - peak.presence * float(peak.classes[: len(DIGITS)].sum())
+        for peak in frames.character_peaks
+        if start <= peak.middle < stop
+    )

@@ -1,48 +1,43 @@
-"""The engine: from the fields of a page to their transcripts."""
+"""The engine: from the fields of a page to their transcripts, with one batch for each network at each stage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from typing import Self
 
-import numpy as np
-
 from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
-from edge_mnn.nn.header import SHIPPED
-from edge_mnn.nn.layers import Layer, keep_freed_memory
-from edge_mnn.nn.load import load_reader
+from edge_mnn.nn.layers import Chain, keep_freed_memory
+from edge_mnn.nn.load import load_model, load_reader
 from edge_mnn.nn.network import Floats, Network
-from edge_mnn.nn.recogniser import load_recogniser
-from edge_mnn.nn.segmenter import load_segmenter
-from edge_mnn.ocr.digits import as_inputs, extent
-from edge_mnn.ocr.layout import read_view
-from edge_mnn.ocr.lines import find_lines
-from edge_mnn.ocr.paper import Grey, ink_tones
-from edge_mnn.ocr.plain import lone_shape
-from edge_mnn.ocr.recognition import Line, combine_scores, read_line
-from edge_mnn.ocr.segmentation import SURE, Ink, find_ink
-from edge_mnn.ocr.strips import Strip, straighten
+from edge_mnn.nn.parts import PARTS
+from edge_mnn.nn.recogniser import TURNED, UPRIGHT
+from edge_mnn.ocr.decoding import decode
+from edge_mnn.ocr.layout import ReadLine, transcribe
+from edge_mnn.ocr.lines import Line, find_lines
+from edge_mnn.ocr.recognition import Frames, recognise, vote
+from edge_mnn.ocr.segmentation import segment
+from edge_mnn.ocr.strips import Strip, cut_strip
+from edge_mnn.ocr.symbols import Symbol, find_symbols, name_digits
 from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
-from edge_mnn.ocr.views import View, Viewer
-from edge_mnn.records import WHOLE_PAGE, Box, Character
+from edge_mnn.ocr.views import Crop, View
 
-SETTLED = 0.95  # a first look that is this sure needs no second
-SETTLED_WITH_MARKS = 0.985  # for a number that may hold a point, which one look can miss without a doubt
-OBVIOUS = 0.96  # the score from which a lone shape is a digit without more ado
-FURTHER_LOOKS = ((1.35, 0.91), (0.8, 0.95))  # how large the segmenter and the line network see the writing
-BUSY = 300  # pieces of ink, in which further looks would take long and settle nothing
-FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
+MOST_FIELDS = 256  # in one batch, which bounds the memory
+MOST_LINES, MOST_LENGTH = 80, 2500  # in one field; the length is that of all lines, in their heights
+SETTLED = 0.98  # a line that is this sure needs no vote
+TOO_MUCH = Transcript("", 0.0, "there is too much writing to find the number: give its region")
 
 
 class Engine:
     """Holds every network that reads. Each stage takes and returns plain data, and `read_fields` chains them."""
 
-    def __init__(self, model: Network, segmenter: Layer | None = None, recogniser: Layer | None = None) -> None:
+    def __init__(self, model: Network, shipped: Mapping[str, Chain] | None = None) -> None:
+        """Parts that the model lacks are taken from `shipped`, which by default are the shipped model's."""
         keep_freed_memory(4)
-        self.model = model
-        self.segmenter = segmenter or load_segmenter(SHIPPED)
-        self.recogniser = recogniser or load_recogniser(SHIPPED)
+        if shipped is None:
+            shipped = {} if model.parts.keys() == PARTS.keys() else load_model().parts
+        self.model, self.name, self.parts = model, model.name, {**shipped, **model.parts}
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None) -> Self:
@@ -50,97 +45,84 @@ class Engine:
         return cls(load_reader(path))
 
     def with_model(self, model: Network) -> Self:
-        """An engine for another model, which shares the networks that need no loading again."""
-        return type(self)(model, self.segmenter, self.recogniser)
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    def segment(self, grey: Grey) -> Ink:
-        """The ink in a picture (h, w) of dark writing."""
-        return find_ink(grey, self.segmenter)
-
-    def recognise(self, strip: Strip) -> Line:
-        """The symbols along a straightened line, each digit with its 784 inputs."""
-        return read_line(strip, self.recogniser, self.model)
+        """An engine for another model, with this one's parts where that has none."""
+        return type(self)(model, self.parts)
 
     def read_fields(self, fields: Sequence[tuple[Page, Field]]) -> list[Transcript]:
         """What is written in each field's region of its page. Give all the fields of a sheet at once."""
-        return [self._read_field(page, field.region, field.digits_only) for page, field in fields]
+        batches = (fields[start : start + MOST_FIELDS] for start in range(0, len(fields), MOST_FIELDS))
+        return [transcript for batch in batches for transcript in self._read_batch(batch)]
 
-    def _read_field(self, page: Page, region: Box, digits_only: bool) -> Transcript:
-        """Look once, and if that does not settle it, at other sizes too. The looks then vote by their confidence."""
-        viewer = Viewer(page, _widened(region, page), self.segment)
-        if region == WHOLE_PAGE and (obvious := self._obvious_digit(viewer.overview)):
-            return obvious
+    def segment(self, crops: Sequence[Crop]) -> list[View]:
+        """The ink and the lines of each crop, as it is."""
+        segmentations = segment([crop.grey for crop in crops], self.parts["segmenter"])
+        return [View(crop, each, find_lines(each)) for crop, each in zip(crops, segmentations, strict=True)]
 
-        def read(view: View, size: float = 1.0) -> Transcript:
-            return read_view(view, self.recognise, region, viewer.box, digits_only, size)
+    def find_writing(self, crops: Sequence[Crop]) -> list[View]:
+        """The same, but from closer where the writing is too small to read."""
+        views = self.segment(crops)
+        for _ in range(2):
+            closer = {index: crop for index, view in enumerate(views) if (crop := view.closer())}
+            for index, view in zip(closer, self.segment(list(closer.values())), strict=True):
+                views[index] = view
+        return views
 
-        light_ink, *other_tones = ink_tones(viewer.overview)
-        first = read(view := viewer.view(light_ink))
-        if other_tones and not _is_settled(first, digits_only):
-            other = read(other_view := viewer.view(not light_ink))
-            if _strength(other) > max(0.7, _strength(first) + 0.3):
-                first, view, light_ink = other, other_view, not light_ink
-        if _is_settled(first, digits_only) or not 0 < len(view.ink.numbers) < BUSY:
-            return first
-        guesses = [first]
-        for detail, size in FURTHER_LOOKS:
-            guesses.append(read(viewer.view(light_ink, detail), size))
-            if guesses[-1].text == first.text:
-                break
-        return _vote(guesses)
+    def recognise(self, strips: Sequence[Strip]) -> list[Frames]:
+        """The recogniser's probabilities along each strip."""
+        return recognise([strip.pixels for strip in strips], self.parts["recogniser"])
+
+    def classify(self, strips: Sequence[Strip], frames: Sequence[Frames]) -> list[list[Symbol]]:
+        """The symbols of each strip, each digit with its 784 inputs and named by the model's `query`."""
+        return name_digits([find_symbols(*pair) for pair in zip(strips, frames, strict=True)], self.model)
+
+    def read_lines(self, lines: Sequence[tuple[Line, Strip, Field]]) -> list[ReadLine]:
+        """Recognise, classify and decode. Lines that seem upside down are turned, and doubtful ones get a vote."""
+        strips = [strip for _, strip, _ in lines]
+        frames = self.recognise(strips)
+        turned = [index for index, each in enumerate(frames) if each.kinds.argmax() == TURNED]
+        for index, other in zip(turned, self.recognise([strips[i].upside_down() for i in turned]), strict=True):
+            if other.kinds[UPRIGHT] > frames[index].kinds[TURNED]:
+                strips[index], frames[index] = strips[index].upside_down(), replace(other, kinds=frames[index].kinds)
+        doubtful = [index for index, each in enumerate(frames) if each.least_certainty < SETTLED]
+        pixels, first = [strips[index].pixels for index in doubtful], [frames[index] for index in doubtful]
+        for index, voted in zip(doubtful, vote(pixels, first, self.parts["recogniser"]), strict=True):
+            frames[index] = replace(voted, kinds=frames[index].kinds) if index in turned else voted
+        return [
+            ReadLine(line, strip, each, decode(symbols, each, field))
+            for (line, _, field), strip, each, symbols in zip(
+                lines, strips, frames, self.classify(strips, frames), strict=True
+            )
+        ]
+
+    def transcribe(self, views: Sequence[View], fields: Sequence[Field]) -> list[Transcript]:
+        """The rest of the way, from views to what is written in each field."""
+        wanted = [view.lines if _is_bearable(view.lines) else [] for view in views]
+        lines = [
+            (line, cut_strip(view.segmentation, line), field)
+            for view, field, some in zip(views, fields, wanted, strict=True)
+            for line in some
+        ]
+        read = iter(self.read_lines(lines))
+        return [
+            transcribe(view, list(islice(read, len(some))), field.region) if some is view.lines else TOO_MUCH
+            for view, field, some in zip(views, fields, wanted, strict=True)
+        ]
 
     def digit_inputs(self, page: Page) -> Floats | None:
-        """The (784,) inputs of the one character on a page, or None if there is no ink."""
-        viewer = Viewer(page, WHOLE_PAGE, self.segment)
-        ink = viewer.view(ink_tones(viewer.overview)[0]).ink
-        if not (lines := find_lines(ink)):
-            return None
-        strip = straighten(ink, max(lines, key=lambda line: ink.masses[line].sum()))
-        return as_inputs(strip.ink[extent(strip.ink > SURE * strip.ink.max())])
+        """The (784,) inputs of the one character on a page, as it is read; or None if there is no writing."""
+        return self.read_fields([(page, Field())])[0].one_character
 
-    def _obvious_digit(self, grey: Grey) -> Transcript | None:
-        """One digit on a plain ground, at a third of the cost, for a network that knows letters and touching digits."""
-        if not self.model.rejects_non_digits or not (shape := lone_shape(grey)):
-            return None
-        inputs, box = shape
-        scores = self.model.query(inputs)
-        digit = int(scores.argmax())
-        if scores[digit, 0] < OBVIOUS:
-            return None
-        own_opinion = np.append(scores, max(0, 1 - scores.sum()))[None]
-        confidence = float(combine_scores(scores, own_opinion, self.model.calibration)[0, digit])
-        return Transcript(str(digit), confidence, None, (Character(str(digit), confidence, box),), inputs[None])
+    def _read_batch(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
+        fields = [field for _, field in batch]
+        crops = [Crop.around(page, field.region).tones() for page, field in batch]
+        transcripts = self.transcribe(self.find_writing([tones[0] for tones in crops]), fields)
+        again = {i: tones[1] for i, tones in enumerate(crops) if tones[1:] and transcripts[i].strength < MIN_CONFIDENCE}
+        others = self.transcribe(self.find_writing(list(again.values())), [fields[index] for index in again])
+        for index, other in zip(again, others, strict=True):
+            if other.strength > transcripts[index].strength + 0.15:
+                transcripts[index] = other
+        return transcripts
 
 
-def _is_settled(guess: Transcript, digits_only: bool) -> bool:
-    """A sheet of many digits is less sure than one number by their count alone, which no further look can mend."""
-    if guess.doubt and len(guess.characters) > 2:  # it stays unsure, and only its digits could be bettered
-        return guess.confidence >= MIN_CONFIDENCE
-    bar = SETTLED if digits_only or len(guess.characters) == 1 else SETTLED_WITH_MARKS
-    return _strength(guess) >= bar ** max(1, len(guess.characters) / 8)
-
-
-def _strength(guess: Transcript) -> float:
-    return guess.confidence * (0.0 if not guess.text else 0.9 if guess.doubt else 1.0)
-
-
-def _vote(guesses: list[Transcript]) -> Transcript:
-    def support(guess: Transcript) -> tuple[float, float]:
-        total = sum(other.confidence for other in guesses if other.text == guess.text)
-        weight = 1.0 if guess.text else 0.3  # a bad look loses a number more easily than it finds one
-        return weight * total, _strength(guess)
-
-    best = max(guesses, key=support)
-    agreeing = [guess for guess in guesses if guess.text == best.text]
-    doubts = [guess.doubt for guess in agreeing if guess.doubt]
-    confidence = sum(guess.confidence for guess in agreeing) / len(guesses)
-    return replace(best, confidence=confidence, doubt=doubts[0] if 2 * len(doubts) >= len(agreeing) else None)
-
-
-def _widened(region: Box, page: Page) -> Box:
-    across, down = (FEED_ERROR * min(page.size) / side for side in page.size)
-    return max(region[0] - across, 0), max(region[1] - down, 0), min(region[2] + across, 1), min(region[3] + down, 1)
+def _is_bearable(lines: list[Line]) -> bool:
+    return len(lines) <= MOST_LINES and sum(line.length / line.height for line in lines) <= MOST_LENGTH

@@ -1,99 +1,149 @@
-"""One look at a page: read each line, and decide which of them are the number and which are headings or clutter."""
+"""From the words of a view to a field's transcript: which are its number, and which are headings or neighbours."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
-from edge_mnn.nn.network import Floats
-from edge_mnn.ocr.decoding import Decoded, disown_fragments, spell
-from edge_mnn.ocr.lines import find_lines
-from edge_mnn.ocr.morphology import Indices
-from edge_mnn.ocr.recognition import Line, Symbol
-from edge_mnn.ocr.strips import Strip, straighten
+from edge_mnn.nn.recogniser import DISPLAY, LETTER, TURNED, UPRIGHT
+from edge_mnn.ocr.decoding import Word
+from edge_mnn.ocr.lines import Line
+from edge_mnn.ocr.recognition import Frames
+from edge_mnn.ocr.strips import Strip
+from edge_mnn.ocr.symbols import Symbol
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.ocr.views import View
 from edge_mnn.records import WHOLE_PAGE, Box, Character
 
 SMALL_PRINT = 0.45  # of the main line's height
-MOST_PIECES, MOST_LINES = 2000, 80  # more is a scene or a page of prose
+KIND_DOUBTS = {
+    TURNED: "it seems to be upside down or on its side",
+    DISPLAY: "it seems to be a display: read it with the field's `display`, or --display",
+}
+OTHER_WRITING = "there is other writing that may be part of the number"
 
 
 @dataclass(frozen=True)
-class _Candidate:
-    spelling: Decoded
-    height: float
-    weight: float  # its ink
-    is_whole: bool  # neither cut by the picture's top or bottom, nor mostly outside the region
+class ReadLine:
+    line: Line
+    strip: Strip
+    frames: Frames
+    words: list[Word]
+
+    @property
+    def has_number(self) -> bool:
+        return any(word.spelled for word in self.words)
+
+    @property
+    def confidence(self) -> float:
+        upright = float(self.frames.kinds[UPRIGHT]) if self.has_number else 1.0
+        return upright * prod(word.confidence for word in self.words)
+
+    @property
+    def doubt(self) -> str | None:
+        kind = KIND_DOUBTS.get(int(self.frames.kinds.argmax()))
+        return kind or next(filter(None, (word.doubt for word in self.words)), None)
 
 
-def read_view(
-    view: View, recognise: Callable[[Strip], Line], region: Box, searched: Box, digits_only: bool, size: float = 1.0
-) -> Transcript:
-    """`searched` is the region with its margin, and `size` that of the writing in the strips."""
-
-    def read(pieces: Indices) -> _Candidate:
-        strip = straighten(view.ink, pieces, size)
-        line = recognise(strip)
-        disown_fragments(line.signs, lambda sign: sign.box[0] < 1 or sign.box[2] > view.ink.labels.shape[1] - 1)
-        spelling = spell(line, digits_only, lambda sign: _inside(view.on_page(sign.box), region) > 0.3)
-        boxes = view.ink.boxes[pieces]
-        cut = (boxes[:, 1] < 1) | (boxes[:, 3] > len(view.ink.labels) - 1)
-        inside = max(_inside(box, region) for box in view.on_page(boxes))
-        return _Candidate(spelling, strip.height, view.ink.masses[pieces].sum(), inside > 0.5 and not cut.all())
-
-    if len(view.ink.numbers) > MOST_PIECES or len(lines := find_lines(view.ink)) > MOST_LINES:
-        return Transcript(confidence=0.5)
-    candidates = [read(pieces) for pieces in lines]
-    numbers = [candidate for candidate in candidates if candidate.spelling.text]
+def transcribe(view: View, lines: list[ReadLine], region: Box) -> Transcript:
+    lines, outside = _in_region(view, lines, region)
+    numbers = [each for each in lines if each.has_number]
     if not numbers:
-        return Transcript()
-    main = max(numbers, key=lambda line: line.weight * line.spelling.confidence * (1 if line.is_whole else 0.3))
-    kept, doubts = [], []
-    for line in candidates:
-        spelling = line.spelling
-        beside_the_point = line.height < SMALL_PRINT * main.height or (main.is_whole and not line.is_whole)
-        is_noise = len(spelling.text) <= 2 and spelling.confidence < 0.6 * main.spelling.confidence
-        if line is main or (spelling.text and not beside_the_point and not is_noise):
-            kept.append(spelling)
-            doubts.append(spelling.doubt)
-        elif not beside_the_point and (spelling.text or spelling.scrawled):
-            doubts.append("there is other writing that may be part of the number")
-    signs = [sign for spelling in kept for sign in spelling.signs]
-    characters = tuple(_character(sign, view) for sign in signs)
-    if _runs_out(np.array([character.box for character in characters]), region, searched):
+        confidence = prod(each.confidence for each in lines)
+        doubt = "there is writing that may be a number" if confidence < 0.5 else None
+        largest = sorted(lines, key=lambda each: -each.line.size)[:1]
+        return Transcript("", confidence, doubt, other_writing=outside, strips=tuple(each.strip for each in largest))
+
+    main = max(numbers, key=lambda each: each.line.size * each.confidence**0.5)
+    kept, confidence, doubts = [], 1.0, []
+    for each in lines:
+        is_small = each.line.height < SMALL_PRINT * main.line.height
+        if each is main or (
+            each.has_number
+            and not is_small
+            and each.line.weight * each.confidence**0.3 > 0.5 * main.line.weight * main.confidence**0.3
+        ):
+            kept.append(each)
+            confidence *= each.confidence
+            doubts.append(each.doubt)
+        elif each.has_number:  # left out, at the risk that it is part of the number
+            confidence *= 1 - each.line.weight * (each.confidence if is_small else each.confidence**0.3)
+        if not is_small and each.line.weight > 0.5 and any(_is_scrawl(word) for word in each.words):
+            doubts.append(OTHER_WRITING)
+
+    rows = _rows(kept, main.line)
+    text = "\n".join(" ".join(word.text for each in row for word in each.words if word.spelled) for row in rows)
+    spelled = [(each.strip, symbol) for row in rows for each in row for word in each.words for symbol in word.spelled]
+    characters = tuple(_character(view, strip, symbol) for strip, symbol in spelled)
+    if region != WHOLE_PAGE and _runs_out([character.box for character in characters], region, view.crop.box):
         doubts.append("the number runs out of its region")
-    digits = [sign for sign in signs if sign.text.isdigit()]
-    return Transcript(
-        "\n".join(spelling.text for spelling in kept),
-        prod(spelling.confidence for spelling in kept),
-        next(filter(None, doubts), None),
-        characters,
-        np.array([sign.inputs for sign in digits]),
-    )
+    inputs = np.array([symbol.inputs for _, symbol in spelled if symbol.text.isdigit()])
+    strips = tuple(each.strip for row in rows for each in row)
+    is_literal = all(word.is_literal for each in kept for word in each.words)
+    doubt = next(filter(None, doubts), None)
+    return Transcript(text, confidence, doubt, characters, inputs, outside, strips, is_literal)
 
 
-def _character(sign: Symbol, view: View) -> Character:
-    left, top, right, bottom = view.on_page(sign.box).clip(0, 1).tolist()
-    return Character(sign.text, sign.chance, (left, top, right, bottom))
+def _is_scrawl(word: Word) -> bool:
+    return not word.spelled and any(symbol.text == LETTER for symbol in word.symbols)
 
 
-def _inside(box: Floats, region: Box) -> float:
-    """The share of a box (4,) that lies in the region."""
-    left, top, right, bottom = box.tolist()
-    width, height = min(right, region[2]) - max(left, region[0]), min(bottom, region[3]) - max(top, region[1])
-    return max(width, 0) * max(height, 0) / ((right - left) * (bottom - top))
-
-
-def _runs_out(boxes: Floats, region: Box, searched: Box) -> bool:
-    """Whether characters (n, 4) are more than the region can hold, or may go on beyond what was searched."""
+def _in_region(view: View, lines: list[ReadLine], region: Box) -> tuple[list[ReadLine], tuple[Box, ...]]:
+    """The lines with just the words of which some symbol is in the region; and the boxes of the other numbers."""
     if region == WHOLE_PAGE:
-        return False
-    outline = [*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)]
-    gap = float(np.sort(np.append(boxes[1:, 0] - boxes[:-1, 2], 0.001))[len(boxes) // 2])  # the usual one
+        return lines, ()
+    inside, outside = [], []
+    for each in lines:
+        words = []
+        for word in each.words:
+            boxes = [_box(view, each.strip, symbol) for symbol in word.spelled or word.symbols]
+            if any(_share_inside(box, region) > 0.4 for box in boxes):
+                words.append(word)
+            elif word.spelled:
+                outside.append(_outline(boxes))
+        if words:
+            inside.append(ReadLine(each.line, each.strip, each.frames, words))
+    return inside, tuple(outside)
+
+
+def _rows(lines: list[ReadLine], main: Line) -> list[list[ReadLine]]:
+    """From top to bottom, and each from left to right."""
+    rows: list[list[ReadLine]] = []
+    for each in sorted(lines, key=lambda each: ((each.line.middle - main.middle) / main.direction).imag):
+        if rows and each.line.is_level_with(rows[-1][-1].line):
+            rows[-1].append(each)
+        else:
+            rows.append([each])
+    return [sorted(row, key=lambda each: each.line.middle.real) for row in rows]
+
+
+def _character(view: View, strip: Strip, symbol: Symbol) -> Character:
+    scores = tuple(symbol.scores.tolist()) if symbol.scores is not None and symbol.text.isdigit() else None
+    return Character(symbol.text, symbol.probability, _box(view, strip, symbol), scores)
+
+
+def _box(view: View, strip: Strip, symbol: Symbol) -> Box:
+    left, top, right, bottom = symbol.box
+    return view.box_on_page(strip.to_picture(np.array([complex(x, y) for x in (left, right) for y in (top, bottom)])))
+
+
+def _outline(boxes: list[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def _share_inside(box: Box, region: Box) -> float:
+    left, top, right, bottom = box
+    width, height = min(right, region[2]) - max(left, region[0]), min(bottom, region[3]) - max(top, region[1])
+    return max(width, 0) * max(height, 0) / ((right - left) * (bottom - top) + 1e-12)
+
+
+def _runs_out(boxes: list[Box], region: Box, searched: Box) -> bool:
+    """Whether characters are more than the region can hold, or may go on beyond what was searched."""
+    outline = _outline(boxes)
+    gap = sorted([0.001, *(after[0] - before[2] for before, after in zip(boxes, boxes[1:]))])[len(boxes) // 2]
     for side, outwards, room in (0, -1, gap), (1, -1, 0.001), (2, 1, gap), (3, 1, 0.001):
         sticks_out = (outline[side] - region[side]) * outwards > 0
-        if sticks_out and 0 < searched[side] < 1 and abs(outline[side] - searched[side]) < room:
+        if sticks_out and 0 < searched[side] < 1 and abs(outline[side] - searched[side]) < max(room, 0.001):
             return True
     return outline[2] - outline[0] > 1.1 * (region[2] - region[0])

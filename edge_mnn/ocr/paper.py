@@ -18,8 +18,8 @@ FAINTEST = 0.04  # darkness below this is never stretched to look like a full st
 def ink_tones(grey: Grey) -> list[bool]:
     """Whether the ink is lighter than its ground: the likelier answer, and the other too if it is not clear."""
     lightness = _lightness(grey)
-    light = lightness > 0.45  # not 0: dark ink is the rule, and a white sheet on a dark desk stands out too
-    return [light] if lightness < -0.25 or lightness > 0.9 else [light, not light]
+    light = lightness > 0.3  # not 0: dark ink is the rule, and a white sheet on a dark desk stands out too
+    return [light] if lightness < -0.15 or lightness > 0.9 else [light, not light]
 
 
 def _lightness(grey: Grey) -> float:

@@ -1,125 +1,80 @@
-"""The characters of one line: the line network says where they stand, and the digit network says which they are."""
+"""From strips to the recogniser's probabilities for each frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from edge_mnn.nn.layers import Layer, softmax
-from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
-from edge_mnn.nn.recogniser import CHARACTERS, MARKS, STEP
-from edge_mnn.ocr.digits import NOBODY, as_inputs, assign_pixels, extent
-from edge_mnn.ocr.segmentation import SURE
-from edge_mnn.ocr.strips import BAND, FINE, Strip
+from edge_mnn.nn.layers import Layer, batched, softmax
+from edge_mnn.nn.network import Floats
+from edge_mnn.nn.recogniser import CHARACTER_HEAD, HEIGHT, KIND_HEAD, MARK_HEAD, STEP
+from edge_mnn.ocr.peaks import Peak, find_peaks
 
-SCRAWL_SIGN, PRINT_SIGN = "?", "A"
-FRAME = FINE * STEP  # a frame's width in a strip's pixels
-NEAREST = 2.5  # frames: two characters never stand closer
-UNSEEN_POINT = 0.02  # the line network gives this to any gap, as some points in its training were too faint to see
-TINY = 1e-7  # about the least that float32 can tell from 0 or 1
-
-
-@dataclass
-class Symbol:
-    """A digit, `.`, `-`, SCRAWL_SIGN or PRINT_SIGN. Lengths along the line are in heights of the writing."""
-
-    text: str
-    chance: float  # that it is just that
-    middle: float
-    start: float
-    end: float
-    box: Floats  # (4,), in the picture's pixels
-    inputs: Floats | None = None  # (784,), for all but marks
+BATCH_PIXELS = 40_000
+STRETCHES = ((0.86, 0.92), (1.16, 1.08))  # across and down, of the further views of a doubtful strip
 
 
 @dataclass(frozen=True)
-class Line:
-    signs: list[Symbol]  # from left to right
-    character_clarity: Floats  # (frames,): their product is the chance that no character was missed or made up
-    mark_clarity: Floats  # (frames,): the same for marks
-    stray_ink: float  # that belongs to no sign, in squares of the writing's height
+class Frames:
+    """Probabilities. The last class of characters and of marks is the blank."""
+
+    characters: Floats  # (frames, characters + 1)
+    marks: Floats  # (frames, marks + 1)
+    kinds: Floats  # (kinds,), of the whole line
+
+    @classmethod
+    def of(cls, logits: Floats) -> "Frames":
+        """From the recogniser's outputs (frames, logits)."""
+        kinds = logits[:, KIND_HEAD].sum(axis=0) / len(logits)
+        return cls(softmax(logits[:, CHARACTER_HEAD]), softmax(logits[:, MARK_HEAD]), softmax(kinds))
+
+    @cached_property
+    def character_peaks(self) -> list[Peak]:
+        return find_peaks(self.characters)
+
+    @cached_property
+    def mark_peaks(self) -> list[Peak]:
+        return find_peaks(self.marks)
+
+    @property
+    def least_certainty(self) -> float:
+        """Of the symbol that is most in doubt."""
+        peaks = self.character_peaks + self.mark_peaks
+        return min((peak.certainty * float(peak.classes.max() if peak.is_there else 1) for peak in peaks), default=1)
 
 
-def read_line(strip: Strip, recogniser: Layer, network: Network) -> Line:
-    logits = recogniser(strip.inputs()[None])[0, 0]
-    middles, opinions, character_clarity = find_peaks(softmax(logits[:, CHARACTERS]))
-    mark_middles, mark_opinions, mark_clarity = find_peaks(softmax(logits[:, MARKS]))
-    mark_clarity = np.minimum(mark_clarity + UNSEEN_POINT, 1)
-    owners = assign_pixels(strip.ink, middles, mark_middles)
-
-    signs = []
-    for index, middle in enumerate(middles + mark_middles):
-        own = owners == index
-        rows, columns = (
-            extent(own)
-            if own.any()
-            else (slice(BAND // 4, BAND + BAND // 4), slice(max(0, int(middle) - 2), int(middle) + 2))
-        )
-        corners = strip.to_picture @ [[columns.start, columns.stop] * 2, [rows.start] * 2 + [rows.stop] * 2, [1] * 4]
-        box = np.concatenate([corners.min(axis=1), corners.max(axis=1)])
-        inputs = as_inputs(strip.ink[rows, columns] * own[rows, columns]) if index < len(middles) else None
-        signs.append(Symbol("", 0.0, middle / BAND, columns.start / BAND, columns.stop / BAND, box, inputs))
-    if middles:
-        _name_characters(signs[: len(middles)], opinions, network)
-    for sign, opinion in zip(signs[len(middles) :], mark_opinions, strict=True):
-        sign.text, sign.chance = ".-"[opinion.argmax()], float(opinion.max())
-    stray_ink = float(np.count_nonzero((owners == NOBODY) & (strip.ink > SURE))) / BAND**2
-    return Line(sorted(signs, key=lambda sign: sign.middle), character_clarity, mark_clarity, stray_ink)
+def recognise(strips: Sequence[Floats], recogniser: Layer) -> list[Frames]:
+    """For strips' pixels (32, width, 2)."""
+    return [Frames.of(logits[0]) for logits in batched(recogniser, strips, BATCH_PIXELS)]
 
 
-def find_peaks(chances: Floats) -> tuple[list[float], Floats, Floats]:
-    """Find things in each frame's chances (frames, classes + 1), of which the last is "nothing here".
-
-    Gives each thing's x in the strip, its chances (things, classes), and how clear each frame is (frames,).
-    """
-    presence = 1 - chances[:, -1]
-    runs: list[tuple[int, int]] = []
-    start = 0
-    for winner, frames in groupby(np.where(presence > 0.5, chances[:, :-1].argmax(axis=1), -1).tolist()):
-        stop = start + len(list(frames))
-        if winner >= 0:
-            same = runs and (start + stop - sum(runs[-1])) / 2 < NEAREST  # a change of mind about one character
-            runs.append((runs.pop()[0] if same else start, stop))
-        start = stop
-    along = (np.arange(len(presence)) + 0.5) * FRAME
-    middles = [float(presence[a:b] @ along[a:b] / presence[a:b].sum()) for a, b in runs]
-    opinions = np.reshape([presence[a:b] @ chances[a:b, :-1] for a, b in runs], (len(runs), chances.shape[1] - 1))
-    # A peak that is not quite there, or a dip that is not quite a gap, could have gone the other way.
-    steps = np.concatenate([presence[:1], presence[1:] - presence[:-1], -presence[-1:]])
-    clarity = np.where(steps[:-1] * steps[1:] < 0, np.maximum(presence, 1 - presence), 1)
-    return middles, opinions / opinions.sum(axis=1, keepdims=True), clarity
+def vote(strips: Sequence[Floats], first: Sequence[Frames], recogniser: Layer) -> list[Frames]:
+    """The mean of what `recognise` gave and of what it gives for each strip stretched a little."""
+    others = iter(recognise([stretched(strip, *by) for strip in strips for by in STRETCHES], recogniser))
+    voted = []
+    for frames in first:
+        characters, marks, kinds = frames.characters, frames.marks, frames.kinds
+        for other in (next(others) for _ in STRETCHES):
+            back = sampler(len(other.marks), len(marks))
+            characters, marks, kinds = (
+                characters + back @ other.characters,
+                marks + back @ other.marks,
+                kinds + other.kinds,
+            )
+        voted.append(Frames(*(total / (1 + len(STRETCHES)) for total in (characters, marks, kinds))))
+    return voted
 
 
-def combine_scores(scores: Floats, opinions: Floats, calibration: Calibration) -> Floats:
-    """The chances (N, 11) of the digits and of "no digit", from a network's scores and the line network's opinions.
-
-    Scores are (10, N), as `query` gives them; opinions are (N, 11).
-    """
-    scores = np.clip(scores.T.astype(float), TINY, 1 - TINY)
-    odds = np.full(opinions.shape, calibration.floor)
-    odds[:, :NOT_A_DIGIT] = calibration.sharpness * np.log(scores / (1 - scores))
-    return softmax(odds + calibration.line_vote * np.log(opinions + TINY))
+def stretched(pixels: Floats, across: float, down: float) -> Floats:
+    """A strip's pixels (32, width, 2), wider or narrower as a whole, and with the writing taller or shorter in it."""
+    width = pixels.shape[1]
+    rows = (sampler(HEIGHT, HEIGHT, down) @ pixels.reshape(HEIGHT, -1)).reshape(pixels.shape)
+    return sampler(width, 2 * STEP * round(width * across / (2 * STEP))) @ rows
 
 
-def digit_opinions(opinions: Floats) -> Floats:
-    """The line network's twelve classes (N, 12) with both kinds of letter as one (N, 11)."""
-    return np.column_stack([opinions[:, :NOT_A_DIGIT], opinions[:, NOT_A_DIGIT:].sum(axis=1)])
-
-
-def _name_characters(signs: list[Symbol], opinions: Floats, network: Network) -> None:
-    merged = digit_opinions(opinions)
-    # Among digits, an odd shape is more often a digit than a letter. Its low chance still makes the number unsure.
-    letter_from = 0.97 if merged[:, NOT_A_DIGIT].mean() < 0.55 else 0.7
-    weighed = combine_scores(network.query(np.array([sign.inputs for sign in signs])), merged, network.calibration)
-    for sign, chances, opinion, (scrawl, printed) in zip(
-        signs, weighed, merged, opinions[:, NOT_A_DIGIT:], strict=True
-    ):
-        digit = int(chances[:NOT_A_DIGIT].argmax())
-        # A network that has never seen a letter is sure of a digit everywhere, so its word has a limit.
-        overruled = printed > 0.9 or (opinion[NOT_A_DIGIT] > 0.995 and not network.rejects_non_digits)
-        if opinion[NOT_A_DIGIT] > letter_from and (overruled or chances[digit] < 0.5):
-            sign.text, sign.chance = PRINT_SIGN if printed > scrawl else SCRAWL_SIGN, float(opinion[NOT_A_DIGIT])
-        else:
-            # Where the line network has no vote, it still has a veto: it knows letters, and how digits touch.
-            veto = 1.0 if network.rejects_non_digits else float(opinion[digit])
-            sign.text, sign.chance = str(digit), min(float(chances[digit]), veto)
+@lru_cache(64)
+def sampler(old: int, new: int, zoom: float = 1.0) -> Floats:
+    """The matrix (new, old) that resizes a row linearly, and zooms in on its middle."""
+    places = np.clip((np.arange(new) + 0.5 - new / 2) * old / new / zoom + old / 2 - 0.5, 0, old - 1)
+    return np.maximum(0, 1 - np.abs(places[:, None] - np.arange(old))).astype(np.float32)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edge_mnn.nn.network import SIDE, Floats
-from edge_mnn.records import Character
+from edge_mnn.ocr.digits import whole_as_inputs
+from edge_mnn.ocr.strips import Strip
+from edge_mnn.records import Box, Character
 
-MIN_CONFIDENCE = 0.91
+MIN_CONFIDENCE = 0.88
 
 
 @dataclass(frozen=True)
@@ -17,3 +19,18 @@ class Transcript:
     doubt: str | None = None  # a reason not to act on it, however confident it is
     characters: tuple[Character, ...] = ()
     inputs: Floats = field(default_factory=lambda: np.empty((0, SIDE * SIDE)))  # (digits in the text, 784)
+    other_writing: tuple[Box, ...] = ()  # numbers that were seen around the field and left out
+    strips: tuple[Strip, ...] = ()  # of the text's lines; without a text, of the largest line if there is one
+    is_literal: bool = True  # not so if the text has .5 for a ½, or leaves out a total or a thousands mark
+
+    @property
+    def one_character(self) -> Floats | None:
+        """The inputs (784,) of the one digit that was read; else of all the first line's ink, if there is any."""
+        if len(self.inputs) == 1:
+            return self.inputs[0]
+        return whole_as_inputs(self.strips[0].pixels[..., 0]) if self.strips else None
+
+    @property
+    def strength(self) -> float:
+        """For choosing between two readings of one field."""
+        return self.confidence * (0.0 if not self.text else 0.9 if self.doubt else 1.0)

@@ -1,93 +1,100 @@
-"""Look at a page twice: coarsely, to find the writing, and then closely, if the writing is small."""
+"""How large to see a field: first as a whole, to find the writing, and then closely, if the writing is small."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from PIL import Image
 
 from edge_mnn.imaging.page import Page
-from edge_mnn.nn.network import Floats
-from edge_mnn.ocr.lines import MAJOR
-from edge_mnn.ocr.paper import Grey
-from edge_mnn.ocr.segmentation import Ink
+from edge_mnn.ocr.lines import Line, Places
+from edge_mnn.ocr.paper import Grey, ink_tones
+from edge_mnn.ocr.segmentation import Segmentation
 from edge_mnn.records import Box
 
-OVERVIEW_PIXELS = 18_000
-SHORTEST_SIDE = 56  # a smaller picture is enlarged
-LEGIBLE, COMFORTABLE = 22, 34  # pixels: writing below the first height is looked at again at the second
-MOST_PIXELS, MOST_ENLARGED = 1_000_000, 3.5
+FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
+FEWEST_PIXELS, OVERVIEW_PIXELS = 4500, 18_000  # of a first view; the smaller the picture, the more of it is writing
+LEGIBLE, COMFORTABLE = 17, 26  # pixels: writing below the first height is seen again at the second
+MOST_PIXELS, MOST_ENLARGED = 1_000_000, 3.0
+ROOM = 2.5  # heights around the writing in a closer view, for what a coarse one misses, such as a minus sign
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A part of a page at some scale."""
+
+    page: Page
+    box: Box
+    scale: float = 1.0
+    light_ink: bool = False
+
+    @classmethod
+    def around(cls, page: Page, region: Box) -> Self:
+        """A first view of a region."""
+        across, down = (FEED_ERROR * min(page.size) / side for side in page.size)
+        left, top, right, bottom = region
+        whole = cls(page, (max(left - across, 0), max(top - down, 0), min(right + across, 1), min(bottom + down, 1)))
+        area = whole.size[0] * whole.size[1]
+        return whole.scaled((min(max(area / 4, FEWEST_PIXELS), OVERVIEW_PIXELS) / area) ** 0.5)
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """In the page's pixels."""
+        (left, top, right, bottom), (width, height) = self.box, self.page.size
+        return max(1, (right - left) * width), max(1, (bottom - top) * height)
+
+    def scaled(self, scale: float) -> Self:
+        """At that scale, or as near as the limits allow."""
+        width, height = self.size
+        most = min(MOST_ENLARGED, (MOST_PIXELS / (width * height)) ** 0.5, MOST_PIXELS / 400 / max(width, height))
+        return replace(self, scale=min(scale, most))
+
+    def tones(self) -> list[Self]:
+        """With the likelier tone of ink; and then with the other, if it is not clear which it is."""
+        return [replace(self, light_ink=True) if light else self for light in ink_tones(self.grey)]
+
+    @cached_property
+    def grey(self) -> Grey:
+        """(h, w), with dark ink."""
+        width, height = (max(1, round(side * self.scale)) for side in self.size)
+        grey = self.page.grey(self.box, max(width, height))
+        if self.scale > 1:
+            grey = np.asarray(Image.fromarray(grey).resize((width, height), Image.Resampling.BICUBIC))
+        return 255 - grey if self.light_ink else grey
 
 
 @dataclass(frozen=True)
 class View:
-    box: Box
-    ink: Ink
+    """What the segmenter found in a crop."""
 
-    def on_page(self, boxes: Floats) -> Floats:
-        """Boxes (..., 4) in this view's pixels, as fractions of the page."""
-        left, top, right, bottom = self.box
-        height, width = self.ink.chance.shape
-        return boxes * ([(right - left) / width, (bottom - top) / height] * 2) + [left, top] * 2
+    crop: Crop
+    segmentation: Segmentation
+    lines: list[Line]
 
+    def box_on_page(self, places: Places) -> Box:
+        """Around places (n,) in this view's pixels, as fractions of the page, and no further out than the crop."""
+        left, top, right, bottom = self.crop.box
+        height, width = self.segmentation.ink.shape
+        x = [left + (right - left) * min(max(each / width, 0), 1) for each in places.real.tolist()]
+        y = [top + (bottom - top) * min(max(each / height, 0), 1) for each in places.imag.tolist()]
+        return min(x), min(y), max(x), max(y)
 
-@dataclass(frozen=True)
-class Viewer:
-    """Looks at one part of a page."""
-
-    page: Page
-    box: Box
-    segment: Callable[[Grey], Ink]
-
-    @cached_property
-    def overview(self) -> Grey:
-        return self._grey(self.box, self._overview_scale())
-
-    def view(self, light_ink: bool, detail: float = 1.0) -> View:
-        """The ink, at a size that can be read. With another `detail` it is seen that many times as large."""
-        scale = min(self._overview_scale() * detail, self._largest_scale(self.box))
-        view = self._look(self.box, scale, light_ink, self.overview if detail == 1 else None)
-        if not len(view.ink.numbers) and scale < 0.5 and detail == 1:  # perhaps there is writing too small to show
-            scale = min(3 * scale, 1)
-            view = self._look(self.box, scale, light_ink)
-        for _ in range(2):
-            if not len(view.ink.numbers) or (height := view.ink.typical_height()) >= LEGIBLE:
-                break
-            box = self._around_writing(view, height)
-            closer = min(scale * COMFORTABLE * detail**0.5 / height, self._largest_scale(box))
-            if closer < 1.2 * scale:
-                break
-            scale, view = closer, self._look(box, closer, light_ink)
-        return view
-
-    def _around_writing(self, view: View, height: float) -> Box:
-        """With room for what a coarse look misses, such as a minus sign or a thin 1."""
-        boxes = view.ink.boxes[view.ink.heights >= MAJOR * height]
-        room = np.array([max(2.5 * height, 30), max(1.2 * height, 14)])
-        around = view.on_page(np.concatenate([boxes[:, :2].min(axis=0) - room, boxes[:, 2:].max(axis=0) + room]))
-        left, top, right, bottom = np.clip(around, self.box[:2] * 2, self.box[2:] * 2).tolist()
-        return left, top, right, bottom
-
-    def _size(self, box: Box) -> tuple[float, float]:
-        return max(1, (box[2] - box[0]) * self.page.size[0]), max(1, (box[3] - box[1]) * self.page.size[1])
-
-    def _overview_scale(self) -> float:
-        width, height = self._size(self.box)
-        fitting = min(1, (OVERVIEW_PIXELS / (width * height)) ** 0.5)
-        return min(max(fitting, SHORTEST_SIDE / min(width, height)), self._largest_scale(self.box))
-
-    def _largest_scale(self, box: Box) -> float:
-        width, height = self._size(box)
-        return min(MOST_ENLARGED, (MOST_PIXELS / (width * height)) ** 0.5, MOST_PIXELS / 400 / max(width, height))
-
-    def _grey(self, box: Box, scale: float) -> Grey:
-        width, height = (max(1, round(side * scale)) for side in self._size(box))
-        grey = self.page.grey(box, max(width, height))
-        if scale > 1:
-            grey = np.asarray(Image.fromarray(grey).resize((width, height), Image.Resampling.BICUBIC))
-        return grey
-
-    def _look(self, box: Box, scale: float, light_ink: bool, grey: Grey | None = None) -> View:
-        grey = self._grey(box, scale) if grey is None else grey
-        return View(box, self.segment(255 - grey if light_ink else grey))
+    def closer(self) -> Crop | None:
+        """A crop in which the writing is legible, if it is not here and the page has more to give."""
+        crop = self.crop
+        if not self.lines:  # perhaps there is writing too small to show
+            is_coarse = crop.scale < 0.4 and self.segmentation.ink.size < 2 * OVERVIEW_PIXELS
+            return crop.scaled(min(3 * crop.scale, 1)) if is_coarse else None
+        height = max(self.lines, key=lambda line: line.weight * line.length * line.height**2).height
+        if height >= LEGIBLE:
+            return None
+        room = max(ROOM * height, 24)
+        corners = [
+            line.middle + side * (line.direction * line.length / 2 + room + 0.6j * room * way)
+            for line in self.lines
+            for side in (-1, 1)
+            for way in (-1, 1)
+        ]
+        closer = replace(crop, box=self.box_on_page(np.array(corners))).scaled(crop.scale * COMFORTABLE / height)
+        return closer if closer.scale > 1.2 * crop.scale and crop.scale < 1.2 else None

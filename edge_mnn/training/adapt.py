@@ -18,7 +18,7 @@ from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.fit import cross_entropy, fit
 
 NEW, OLD = 24, 40  # samples of each kind in a batch
-LETTER_SCORE = 0.75  # of what it was: each lesson also makes the network warier of letters
+LETTER_SCORE = 0.75  # of what it was: learning also makes the network warier of letters
 LEAST_STEPS, MOST_STEPS = 100, 1500
 CONV_RATE, BOOK_RATE = 0.0007, 0.02
 # The distortion of the new and of the old samples. The book's network is too simple to take much.
@@ -32,7 +32,9 @@ def require_adaptable(network: Network) -> None:
 
 def adapt(base: Network, new: Digits, drawn: Digits, rng: np.random.Generator) -> Network:
     """A copy of `base` that has learnt the new digits."""
-    network = deepcopy(base)
+    network = deepcopy(base, {id(part): part for part in base.parts.values()})  # which it shares, unchanged
+    if not len(new):
+        return network
     steps = int(np.clip(len(new), LEAST_STEPS, MOST_STEPS))
     if isinstance(network, ConvNetwork):
         batches = (

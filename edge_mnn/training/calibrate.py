@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from edge_mnn.datasets.drawn import draw_digits, draw_non_digits
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
-from edge_mnn.ocr.recognition import combine_scores
+from edge_mnn.ocr.symbols import combine_scores
 
 DRAWN_DIGITS, DRAWN_OTHERS = 600, 60
 MOST_GIVEN = 1500
@@ -14,7 +14,7 @@ MOST_GIVEN = 1500
 def calibrate(network: Network, inputs: ArrayLike | None = None, labels: ArrayLike | None = None) -> None:
     """Set `network.calibration` from the package's own digits, and from held-out inputs (N, 784) if there are some.
 
-    A network that shares its decisions with the line network keeps the calibration that the two were given together.
+    A network that shares its decisions with the recogniser keeps the calibration that the two were given together.
     """
     if network.rejects_non_digits:
         return
@@ -27,17 +27,17 @@ def calibrate(network: Network, inputs: ArrayLike | None = None, labels: ArrayLi
     network.calibration = best_calibration(scores, np.concatenate([answers for _, answers in parts]))
 
 
-def best_calibration(scores: Floats, labels: np.ndarray, opinions: Floats | None = None) -> Calibration:
-    """The one under which the labels (N,) are likeliest, for scores (10, N) and the line network's opinions (N, 11)."""
-    voiced = np.ones((len(labels), NOT_A_DIGIT + 1)) if opinions is None else opinions
+def best_calibration(scores: Floats, labels: np.ndarray, recognised: Floats | None = None) -> Calibration:
+    """The one under which the labels (N,) are likeliest, for scores (10, N) and the recogniser's recognised (N, 11)."""
+    voiced = np.ones((len(labels), NOT_A_DIGIT + 1)) if recognised is None else recognised
 
     def surprise(values: Floats) -> float:
-        chances = combine_scores(scores, voiced, Calibration(*values))
-        return -float(np.log(chances[np.arange(len(labels)), labels] + 1e-4).mean())
+        probabilities = combine_scores(scores, voiced, Calibration(*values))
+        return -float(np.log(probabilities[np.arange(len(labels)), labels] + 1e-4).mean())
 
     # A pattern search: there are three numbers at most, and scipy.optimize would cost 25 MB to import.
-    best = np.array([0.7, 0.0, 0.0 if opinions is None else 0.5])
-    moves = np.diag([0.25, 1.0, 0.25])[: 2 if opinions is None else 3]
+    best = np.array([0.7, 0.0, 0.0 if recognised is None else 0.5])
+    moves = np.diag([0.25, 1.0, 0.25])[: 2 if recognised is None else 3]
     for step in 0.5 ** np.arange(6):
         for _ in range(12):
             trials = [

@@ -17,8 +17,8 @@ from edge_mnn.datasets.folders import NO_NUMBER, LabelledPicture
 from edge_mnn.forms.form import Field, Form
 from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Network
 from edge_mnn.ocr.batch import read_files
-from edge_mnn.ocr.recognition import combine_scores
 from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.symbols import combine_scores
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import Reading, Status
 
@@ -120,12 +120,12 @@ def digit_outcomes(digits: Digits, name: str, network: Network, field: Field) ->
     """Each sample given to the network as it is. The answer is the highest score, as in the book."""
     scores = digits.scores(network)
     # There is no line to ask for a second opinion, so the network's own stands in for it.
-    opinions = np.vstack([scores, 1 - scores.max(axis=0)]).T
-    chances = combine_scores(scores, opinions, network.calibration)
+    recognised = np.vstack([scores, 1 - scores.max(axis=0)]).T
+    probabilities = combine_scores(scores, recognised, network.calibration)
     for index, (label, answer) in enumerate(zip(digits.labels.tolist(), scores.argmax(axis=0).tolist(), strict=True)):
         no_digit = label == NOT_A_DIGIT
         text = "" if no_digit and scores[answer, index] < 0.5 else str(answer)
-        transcript = Transcript(text, round(float(chances[index, answer]), 5))
+        transcript = Transcript(text, round(float(probabilities[index, answer]), 5))
         status, reason = judge(transcript, field)
         pixels = digits.pixels[index].reshape(SIDE, SIDE)
         yield Outcome(

@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 from edge_mnn.nn.layers import Layer, keep_freed_memory, softmax
 from edge_mnn.nn.network import Floats
 
-Batch = tuple[Floats, NDArray[Any]]  # inputs, targets
-Loss = Callable[[Floats, NDArray[Any]], tuple[float, Floats]]  # outputs, targets to the loss and dloss/doutputs
+Batch = tuple[Floats, Any]  # inputs, targets
+Loss = Callable[[Floats, Any], tuple[float, Floats]]  # outputs, targets to the loss and dloss/doutputs
 
 WARM_UP = 0.1  # the share of the steps in which the rate rises
 MOMENTUM, MEMORY = 0.9, 0.99  # Adam's two betas
 
 
 def cross_entropy(logits: Floats, targets: NDArray[Any]) -> tuple[float, Floats]:
-    """For logits (N, ..., classes). Targets are labels (N,), or a chance for each class (N, classes)."""
-    chances = softmax(logits.reshape(len(logits), -1))
-    wanted = np.eye(chances.shape[1], dtype=chances.dtype)[targets] if targets.ndim == 1 else targets
-    loss = -float(np.sum(wanted * np.log(chances + 1e-12))) / len(logits)
-    return loss, ((chances - wanted) / len(logits)).astype(logits.dtype).reshape(logits.shape)
+    """For logits (N, ..., classes). Targets are labels (N,), or a probability for each class (N, classes)."""
+    probabilities = softmax(logits.reshape(len(logits), -1))
+    wanted = np.eye(probabilities.shape[1], dtype=probabilities.dtype)[targets] if targets.ndim == 1 else targets
+    loss = -float(np.sum(wanted * np.log(probabilities + 1e-12))) / len(logits)
+    return loss, ((probabilities - wanted) / len(logits)).astype(logits.dtype).reshape(logits.shape)
 
 
 def fit(

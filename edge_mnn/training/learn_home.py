@@ -1,23 +1,23 @@
 """Adapt the model in use to the corrections, or to labelled pictures, and keep the result only if it is better."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from edge_mnn.forms.form import Form
 from edge_mnn.nn.load import load_model
 from edge_mnn.records import EdgeMnnError
-from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_if_any
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.models import model_path
 from edge_mnn.store.paths import Home
-from edge_mnn.training.examples import Example, folder_examples
+from edge_mnn.store.reread import unusable_picture
+from edge_mnn.training.examples import ONE_FIELD, Example, folder_examples
 from edge_mnn.training.keep import Destination
 from edge_mnn.training.learn import learn
-from edge_mnn.training.sets import Warn, names_of
+from edge_mnn.training.sets import names_of
 from edge_mnn.training.trial import Trial
 
 LABEL = "learned"
@@ -36,14 +36,16 @@ class LearningResult:
         return asdict(self.trial) | outcome
 
 
-def learn_and_use(home: Home, folders: Sequence[Path], say: Warn) -> LearningResult:
-    """With no folders, learn from the history's corrections."""
+def learn_and_use(
+    home: Home, folders: Sequence[Path], progress: Callable[[float], object], form: Form = ONE_FIELD
+) -> LearningResult:
+    """With no folders, learn from the history's corrections. `form` says how the folders' pictures are read."""
     base_path = model_path(home)
     base = load_model(base_path)
     place = Destination(home, LABEL, use=True)
     place.check()
-    examples, lost = ([e for folder in folders for e in _labelled(folder)], []) if folders else _corrections(home)
-    network, trial = learn(base, examples, say)
+    examples, lost = ([e for folder in folders for e in _labelled(folder, form)], []) if folders else _corrections(home)
+    network, trial = learn(base, examples, progress)
     trial.left_out.extend(lost)
     objection = trial.objection()
     if model_path(home) != base_path:
@@ -58,10 +60,10 @@ def learn_and_use(home: Home, folders: Sequence[Path], say: Warn) -> LearningRes
     return LearningResult(trial, base.name, network.name, reason)
 
 
-def _labelled(folder: Path) -> list[Example]:
+def _labelled(folder: Path, form: Form) -> list[Example]:
     if not folder.is_dir():
         raise EdgeMnnError(f"{folder} is no folder of <label>/<picture>: give one, or use `edge-mnn train` for a CSV")
-    return folder_examples(folder)
+    return folder_examples(folder, "train", form)
 
 
 def _corrections(home: Home) -> tuple[list[Example], list[str]]:
@@ -69,21 +71,15 @@ def _corrections(home: Home) -> tuple[list[Example], list[str]]:
     form_of = cache(partial(form_if_any, home))
     with History(home) as history:
         entries = history.newest(Filter(corrected=True), MOST_CORRECTIONS)[::-1]
+        faults = [unusable_picture(history, entry) for entry in entries]
     if not entries:
         raise EdgeMnnError("there are no corrections yet: make some with `edge-mnn correct`, or give labelled pictures")
     examples, lost = [], []
-    for entry in entries:
+    for entry, fault in zip(entries, faults, strict=True):
         name = f"reading {entry.id} ({entry.source})"
-        if entry.picture is None or _has_changed(home, Path(entry.picture), entry):
-            lost.append(f"{name}: its picture is gone or has changed")
-            continue
-        field = entry.field_in(form_of(entry.form))
-        examples.append(Example(name, Path(entry.picture), entry.correction or "", entry.page, entry.rotate, field))
+        if fault:
+            lost.append(f"{name}: {fault}")
+        else:
+            path, form = Path(entry.picture or ""), form_of(entry.form)
+            examples.append(Example(name, path, entry.correction or "", entry.page, form, entry.field, entry.place))
     return examples, lost
-
-
-def _has_changed(home: Home, picture: Path, entry: Entry) -> bool:
-    """A file that was read where it lay may since have been overwritten with another number."""
-    if picture.is_relative_to(home.archive):
-        return False
-    return not picture.exists() or picture.stat().st_mtime > datetime.fromisoformat(entry.time).timestamp() + 2

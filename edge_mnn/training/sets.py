@@ -53,7 +53,7 @@ def _from_pictures(folder: Path, part: Part, warn: Warn) -> Digits:
     cutter, parts, uncut = Engine.load(), [], []
     for example in folder_examples(folder, part):
         try:
-            digits = cut_digits(example, example.open(), cutter)
+            digits = cut_digits(example.text, *cutter.read_fields([example.open()]))
         except PictureError as error:
             warn(f"left out {example.name}: {error}")
             continue

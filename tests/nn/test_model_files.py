@@ -78,7 +78,7 @@ def test_other_weight_files_are_named_for_what_they_are(tmp_path):
     with pytest.raises(EdgeMnnError, match="edge-mnn import"):
         load_model(tmp_path / "bare.npz")
     with pytest.raises(EdgeMnnError, match="no network that reads digits"):
-        load_model(SHIPPED / "ink.npz")
+        load_model(tmp_path / "other.npz")
 
 
 def test_a_save_that_fails_leaves_the_old_file(tmp_path, monkeypatch):

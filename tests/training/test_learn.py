@@ -4,16 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from edge_mnn import Field, Form, load_model, read
+from edge_mnn import load_model, read
 from edge_mnn.datasets.drawn import draw_picture
+from edge_mnn.ocr.engine import Engine
+from edge_mnn.records import Place
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
 from edge_mnn.store.models import find_model, list_models, new_model_path, use_model
 from edge_mnn.training.calibrate import calibrate
 from edge_mnn.training.epochs import BookRecipe, ConvRecipe
-from edge_mnn.training.examples import Example, cut_digits
+from edge_mnn.training.examples import Example, cut_digits, cut_samples
 from edge_mnn.training.trial import Change, Tally, Trial
 from tests.support.digit_sets import assert_refused, drawn
 
@@ -103,17 +105,46 @@ def test_a_field_is_cut_from_its_own_page_and_region(tmp_path):
         page.paste(draw_picture(text, rng), (380, 240))
         pages.append(page.rotate(180))
     pages[0].save(tmp_path / "pile.pdf", save_all=True, append_images=pages[1:], resolution=200)
-    field, network = Field(region=(0.5, 0.55, 1, 1)), load_model()
-    assert read(tmp_path / "pile.pdf", form=Form(fields=(field,), rotate=180))[2].text == "305"
+    region, network = (0.5, 0.55, 1, 1), load_model()
+    example = Example("", tmp_path / "pile.pdf", "385", page=3, place=Place(region, rotate=180))
+    (transcript,) = Engine(network).read_fields([example.open()])
+    assert transcript.text == "305"
 
-    def cut(text):
-        example = Example("", tmp_path / "pile.pdf", text, page=3, rotate=180, field=field)
-        return cut_digits(example, example.open(), Engine(network))
+    assert cut_digits("385", transcript).labels.tolist() == [3, 8, 5]
+    assert cut_digits("385", transcript).scores(network).argmax(axis=0).tolist() == [3, 0, 5]
+    assert cut_digits("", transcript).labels.tolist() == [10, 10, 10]
+    assert len(cut_digits("3055", transcript)) == len(cut_digits("777", transcript)) == 0
+    assert [sample.text for sample in cut_samples(replace(example, text="30.55"), transcript)] == ["30.55"]
+    assert cut_samples(replace(example, text="30\n55"), transcript) == []
 
-    assert cut("385").labels.tolist() == [3, 8, 5]
-    assert cut("385").scores(network).argmax(axis=0).tolist() == [3, 0, 5]
-    assert cut("").labels.tolist() == [10, 10, 10]
-    assert len(cut("3055")) == len(cut("777")) == 0
+
+def test_the_recogniser_learns_a_mark_and_the_model_file_holds_it(run, home, tmp_path):
+    """This writer's decimal mark is a tick above the line, which the shipped model takes for no point."""
+
+    def write(folder, count, rng):
+        for index in range(count):
+            whole, part = rng.integers(1, 99), rng.integers(10)
+            before, after = draw_picture(str(whole), rng, 40), draw_picture(str(part), rng, 40)
+            picture = Image.new("L", (before.width + after.width - 16, before.height), 255)
+            picture.paste(before)
+            picture.paste(after.crop((16, 0, *after.size)), (before.width, 0))
+            ImageDraw.Draw(picture).line((before.width - 6, 14, before.width - 9, 26), 0, 3)
+            (folder / f"{whole}.{part}").mkdir(parents=True, exist_ok=True)
+            picture.save(folder / f"{whole}.{part}" / f"{index}.png")
+        return list(folder.glob("*/*"))
+
+    rng = np.random.default_rng(0)
+    write(tmp_path / "mine", 24, rng)
+    fresh, shipped = write(tmp_path / "fresh", 12, rng), load_model()
+    assert count_right(shipped, fresh) <= 3
+    result = run("learn", tmp_path / "mine", "--json")
+    assert "Learning: 50%" in result.stderr
+    assert json.loads(result.stdout)["used"]
+
+    learnt = load_model(find_model(home).path)
+    assert count_right(learnt, fresh) >= 10
+    name, learnt.parts = learnt.name, shipped.parts
+    assert learnt.name != name
 
 
 SAME = Change(Tally(100, 90, 80, 1), Tally(100, 90, 80, 1))
@@ -127,10 +158,11 @@ BETTER = Trial(100, [], [], replace(SAME, after=Tally(100, 95, 80, 1)), SAME, SA
         ("held_back", Tally(100, 90, 85, 1), None),
         ("held_back", Tally(100, 90, 80, 1), "it reads held-back pictures no better"),
         ("held_back", Tally(100, 89, 89, 0), "it reads held-back pictures no better"),
-        ("held_back", Tally(100, 98, 99, 2), "it calls more wrong readings ok"),
-        ("general", Tally(100, 90, 80, 2), "it calls more wrong readings ok"),
-        ("general", Tally(100, 88, 80, 0), "it has forgotten general digits"),
-        ("blanks", Tally(100, 90, 80, 2), "it calls more letters and signs ok"),
+        ("held_back", Tally(100, 98, 99, 2), None),
+        ("held_back", Tally(100, 97, 99, 3), "it calls more wrong readings ok"),
+        ("general", Tally(100, 90, 80, 3), "it calls more wrong readings ok"),
+        ("general", Tally(100, 87, 80, 0), "it has forgotten general numbers"),
+        ("blanks", Tally(100, 90, 82, 2), "it calls more letters and signs ok"),
     ],
 )
 def test_a_new_model_must_pass_every_check(part, after, objection):

@@ -11,8 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from edge_mnn.datasets.strokes import LETTERS, pen_path
 from edge_mnn.datasets.synthetic.glyphs import Glyph, skeletons
 from edge_mnn.nn.network import Floats
-from edge_mnn.ocr.digits import extent
-from edge_mnn.ocr.strips import stroke_width
+from edge_mnn.ocr.digits import extent, stroke_width
 
 # Letters that can be told from digits, in any font.
 PLAIN_LETTERS = "".join(sorted(set(string.ascii_letters) - set("OoIlSsZzgqbijG")))
@@ -43,8 +42,9 @@ class Alphabet:
 
     hands: list[Hand] = field(default_factory=list)
     fonts: list[Font] = field(default_factory=list)
+    scripts: list[Font] = field(default_factory=list)  # fonts of handwriting, as skeletons
     letters: list[Glyph] = field(default_factory=list)
-    own_share: float = 0.48  # of the digits, where there are hands to take the others from
+    own_share: float = 0.42  # of the digits, where there are hands to take the others from
 
     def digit(self, digit: str, rng: np.random.Generator, solid: bool = False) -> Glyph:
         if not self.hands or (not solid and rng.random() < self.own_share):
@@ -52,11 +52,14 @@ class Alphabet:
             return glyph.moved(glyph.places - rng.uniform(0, 0.2) * glyph.places.imag)  # they are drawn upright
         bounds = np.cumsum([hand.weight for hand in self.hands])
         hand = self.hands[np.searchsorted(bounds, rng.uniform(0, bounds[-1]))]
-        samples = (hand.solid if solid else hand.traced)[digit]
+        samples = (hand.solid if solid and hand.solid else hand.traced)[digit]
         return samples[rng.integers(len(samples))]
 
+    def font(self, rng: np.random.Generator) -> Font:
+        return self.fonts[rng.integers(len(self.fonts))]
+
     def letter(self, rng: np.random.Generator) -> Glyph:
-        if self.letters and rng.random() < 0.3:
+        if self.letters and rng.random() < 0.5:
             return self.letters[rng.integers(len(self.letters))]
         return Glyph.from_strokes(pen_path(LETTERS[rng.integers(len(LETTERS))], rng))
 
@@ -84,7 +87,23 @@ def font_pictures(path: Path, characters: str) -> dict[str, Floats]:
     return pictures
 
 
-def load_font(path: Path) -> Font:
-    pictures = font_pictures(path, string.digits + string.ascii_letters + ".,-:")
+def load_font(path: Path, characters: str = string.digits + string.ascii_letters + ".,-=':/%°€") -> Font:
+    pictures = font_pictures(path, characters)
     band = extent(pictures["8"] > 0.3)[0]
-    return {character: Glyph.solid(picture, band.start, band.stop) for character, picture in pictures.items()}
+    # Some fonts lack ° or €, for which another unit will do.
+    return {
+        name: Glyph.solid(ink if ink.any() else pictures["%"], band.start, band.stop) for name, ink in pictures.items()
+    }
+
+
+def load_script(path: Path) -> Font:
+    """Its characters as skeletons, each at its own size and place on the line."""
+    pictures = font_pictures(path, string.digits + string.ascii_letters + "%")
+    band, font = extent(pictures["8"] > 0.3)[0], {}
+    extents = {name: extent(picture > 0.3) for name, picture in pictures.items()}
+    for (name, (rows, _)), glyph in zip(
+        extents.items(), trace(pictures[n][at] for n, at in extents.items()), strict=True
+    ):
+        places = glyph.places / np.ptp(glyph.places.imag) * (rows.stop - rows.start) + 1j * (rows.start - band.start)
+        font[name] = Glyph(places / (band.stop - band.start))
+    return font

@@ -39,7 +39,7 @@ def ruling(rng: np.random.Generator, shape: Shape, height: float, pen: float, ti
     tilt += rng.normal(0, 0.05)
     pitch = max(3.5, height * spread(rng, 0.15, 1.9))
     width = min(pen * spread(rng, 0.35, 1.3), pitch / 4)
-    strength = spread(rng, 0.15, 0.95)
+    strength = spread(rng, 0.15, 1.1)
     every = int(rng.choice([1, 1, 4, 5]))  # a heavier line, as in exercise books
     heavy = min(1.5, strength * rng.uniform(1.3, 3))
     bend, dashed = rng.choice([0, 1, 3]) * rng.random(), rng.random() < 0.2
@@ -103,11 +103,24 @@ def boxes(rng: np.random.Generator, writing: Writing) -> list[Glyph]:
         tooth = top if style < 0.85 else bottom - rng.uniform(0.25, 0.6)
         walls = [stroke(x + 1j * tooth, x + 1j * bottom) for x in np.linspace(left, right, len(cells) + 1)]
         return walls + _rectangle(left, top, right, bottom)[tooth != top : 2]
-    left, right = -spread(rng, 0.08, 1.5), writing.width + spread(rng, 0.08, 2)
+    left, right = -spread(rng, 0.12, 1.5), writing.width + spread(rng, 0.12, 2)
+    if rng.random() < 0.1:  # a dotted line to write on
+        dots = np.arange(left - 3, right + 3, rng.uniform(0.12, 0.35)) + 1j * rng.normal(1.02, 0.1)
+        return [Glyph(np.stack([dots, dots + rng.uniform(0.03, 0.09)]))]
     if rng.random() < 0.3:
-        line = rng.normal(1.08, 0.12)
+        line = rng.normal(1.05, 0.12)
         return [stroke(left - rng.uniform(0, 3) + 1j * line, right + rng.uniform(0, 3) + 1j * line)]
-    return _rectangle(left, top - rng.uniform(0, 0.5), right, bottom + rng.uniform(0, 0.3), rng.choice([0, 20]))
+    return _rectangle(left, top - rng.uniform(0.15, 0.5), right, bottom + rng.uniform(0.1, 0.3), rng.choice([0, 20]))
+
+
+def cell_walls(rng: np.random.Generator, shape: Shape, pen: float) -> Floats:
+    """What is left of a table's ruling (h, w) at the edges of a cell that was cut out of it."""
+    walls, width, tilt = np.zeros(shape, np.float32), pen * spread(rng, 0.5, 1.6), rng.normal(0, 0.02)
+    for side in np.flatnonzero(rng.random(4) < 0.55):
+        edge = shape[side % 2] / 2 - rng.uniform(-0.02, 0.1) * min(shape)
+        distance = np.abs(_distance(rng, shape, tilt + side * np.pi / 2) - edge)
+        walls = np.maximum(walls, np.clip(width / 2 + 0.5 - distance, 0, 1) * rng.uniform(0.4, 1))
+    return walls * np.clip(1 + rng.uniform(0, 0.5) * clouds(rng, shape, spread(rng, 2, 20)), 0, 1.3)
 
 
 def specks(rng: np.random.Generator, shape: Shape, pen: float) -> list[Glyph]:

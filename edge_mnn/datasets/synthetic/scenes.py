@@ -1,30 +1,39 @@
 """Put writing on paper and photograph it."""
 
-import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageFilter
 from scipy import ndimage
 
 from edge_mnn.datasets.synthetic import paper
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.glyphs import Glyph
+from edge_mnn.datasets.synthetic.habits import flourishes, make_writing
 from edge_mnn.datasets.synthetic.paper import clouds, spread
 from edge_mnn.datasets.synthetic.pen import FINEST, Shape, draw
-from edge_mnn.datasets.synthetic.writing import Writing, handwrite, make_up_text, typeset
+from edge_mnn.datasets.synthetic.photograph import photograph, threshold
+from edge_mnn.datasets.synthetic.writing import Writing, handwrite, typeset
 from edge_mnn.nn.network import Floats
-from edge_mnn.nn.recogniser import POINT, SCRAWL
+from edge_mnn.nn.recogniser import HALF, MARKS, SLASH, UNIT
+from edge_mnn.ocr.lines import Line, Places
 from edge_mnn.ocr.paper import Grey
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of a scene, as it truly is."""
+
+    line: Line
+    symbols: list[str]  # as the recogniser names them
+    places: list[Places]  # the pixels (n,) of each
 
 
 @dataclass(frozen=True)
 class Scene:
     grey: Grey  # (h, w)
     ink: Floats  # (h, w): the coverage of all that is writing
-    classes: list[int]  # of the main line's characters, as the line network names them
-    places: list[NDArray[np.complexfloating]]  # the pixels (n,) of each of them
+    rows: list[Row]  # the main one first
+    sideways: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,171 +46,214 @@ class Pose:
     def __call__(self, glyphs: list[Glyph]) -> list[Glyph]:
         return [glyph.moved(glyph.places * self.scale + self.origin, abs(self.scale) ** 2) for glyph in glyphs]
 
+    def beside(self, offset: complex, size: float = 1.0) -> "Pose":
+        """For other writing, `offset` heights away."""
+        return Pose(self.scale * size, self.origin + self.scale * offset)
+
 
 def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None = None) -> Scene:
     """A picture of `shape` with writing of any size; or, with no shape, one line at a size for reading."""
-    count = 1 if rng.random() < (0.5 if shape and shape[1] < 2 * shape[0] else 0.3) else int(rng.integers(2, 8))
-    pen = spread(rng, 0.012, 0.16) if count == 1 else spread(rng, 0.04, 0.16)
-    boxed = rng.random() < (0.2 if shape else 0.1)
-    writing = _write(rng, alphabet, count, pen, boxed)
-    pose, shape = _pose(rng, writing, shape)
-    height, tilt = abs(pose.scale), float(np.angle(pose.scale))
-    pen *= height
-    main = pose(writing.glyphs)
-    glyphs = main + pose(writing.joins)
-    if rng.random() < 0.12:
-        for row in rng.choice([-2, -1, 1, 2], 2, replace=False):
-            neighbour = _write(rng, alphabet, count, pen / height, False)
-            offset = rng.normal(0, 0.5) + 1j * (row * rng.uniform(1.45, 1.7) + np.sign(row) * 0.2)
-            glyphs += Pose(pose.scale, pose.origin + pose.scale * offset)(neighbour.glyphs)
-    if alphabet.fonts and rng.random() < (0.3 if boxed else 0.03):  # a printed caption
-        caption = typeset("xwwww wwww", alphabet.fonts[rng.integers(len(alphabet.fonts))], rng)
-        size = rng.uniform(0.25, 0.5)
-        offset = rng.uniform(-0.5, 0.5) + 1j * (
-            rng.uniform(1.45, 1.8) if rng.random() < 0.2 else -size - rng.uniform(0.35, 0.8)
+    single = rng.random() < (0.45 if shape and shape[1] < 2 * shape[0] else 0.22)
+    count = 1 if single else int(rng.choice([2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8]))
+    pen = spread(rng, 0.01, 0.17) if single else spread(rng, 0.028, 0.17)
+    boxed, sideways = rng.random() < (0.15 if shape else 0.09), rng.random() < 0.015
+    tight = not boxed and rng.random() < 0.17
+    if tight and not single and rng.random() < 0.35:  # at the very edge, a 1 is much like a wall
+        writing = handwrite(
+            f"1{rng.integers(10 ** rng.integers(1, 3))}"[:: rng.choice([-1, 1])], alphabet, rng, pen, False, sticks=0.7
         )
-        glyphs += Pose(pose.scale * size, pose.origin + pose.scale * offset)(caption.glyphs)
-    blank = rng.random() < 0.07
-    ink = np.zeros(shape, np.float32) if blank else draw(glyphs, shape, pen, rng.uniform(0, 0.45), rng.uniform(0, 6))
+    else:
+        writing = make_writing(rng, alphabet, count, pen, boxed)
+    extras = [] if boxed else flourishes(writing, rng)
+    pose, shape = _pose(rng, writing.glyphs + extras, shape, sideways, tight)
+    height, tilt = abs(pose.scale), float(np.angle(pose.scale))
+    written = [
+        (writing, pose),
+        *_neighbours(rng, alphabet, writing, pose, shape, pen, 1.0 if extras or sideways else 0.0),
+    ]
+    blank = rng.random() < 0.06
+    pen *= height
+    rows: list[Row] = []
+    ink: Floats = np.zeros(shape, np.float32)
+    marked = ink
+    if not blank:
+        swell, phase = rng.uniform(0, rng.choice([0.45, 0.45, 1])), rng.choice([rng.uniform(0, 6), -1.6])
+        glyphs: list[Glyph] = []
+        cut_off = pose(extras)
+        for each, where in written:
+            posed = where(each.glyphs + each.joins)
+            seen = _rows(each.symbols, posed, where, shape, sideways)
+            rows += seen
+            (glyphs if seen else cut_off).extend(posed)
+        ink = draw(glyphs, shape, pen, swell, phase)
+        marked = np.maximum(ink, draw(cut_off, shape, pen, swell, phase)) if cut_off else ink
 
-    clean = rng.random() < 0.15  # a drawing, or a scan with the paper burnt out
-    darkness = (
-        rng.uniform(0.45, 1) if clean else spread(rng, 0.3, 0.95) if rng.random() < 0.8 else spread(rng, 0.05, 0.3)
-    )
-    pressure = np.clip(1 - np.abs(clouds(rng, shape, height / 3)) * rng.uniform(0, 0.42), 0.2, 1)
-    if rng.random() < 0.25:  # pencil, or a dry pen
-        pressure *= np.clip(1 - np.abs(clouds(rng, shape, spread(rng, 1, 2.5))) * rng.uniform(0.2, 0.6), 0, 1)
-    for glyph, kind in zip(main, writing.classes, strict=True):
-        if kind >= POINT and rng.random() < 0.5:  # marks are made with a light touch
-            centre = glyph.places.mean()
-            down, across = np.ogrid[: shape[0], : shape[1]]
-            reach = np.abs(glyph.places - centre).max() + pen
-            pressure *= 1 - rng.uniform(0.1, 0.6) * (np.hypot(across - centre.real, down - centre.imag) < reach)
-    clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean) * min(1, 0.4 + 3 * darkness)
-    if boxed or rng.random() < 0.16:
-        width = min(pen * spread(rng, 0.35, 1.4), 0.07 * height)
+    finish = rng.choice(["clean", "black and white", "photo"], p=[0.15, 0.08, 0.77])
+    clean = finish != "photo"  # a drawing, or a scan with the paper burnt out
+    darkness = rng.uniform(0.4, 1) if clean else spread(rng, *((0.3, 0.95) if rng.random() < 0.78 else (0.06, 0.3)))
+    marked = marked * _pressure(rng, rows[:1], shape, height, pen)
+    ruled = rng.random() < (0.06 if clean or tight else 0.45 if height > 45 else 0.18)
+    clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean, ruled) * min(1, 0.4 + 3 * darkness)
+    # A wall is told from a 1 by running on above and below the writing, which a close crop would hide.
+    roomy = shape[0] > 1.45 * height
+    if boxed or (roomy and rng.random() < (0.6 if finish == "black and white" else 0.22)):
+        width = min(pen * spread(rng, 0.35, 1.4), 0.09 * height)
         askew = Pose(pose.scale * np.exp(1j * rng.normal(0, 0.06 / (1 + writing.width))), pose.origin)
         frame = draw(askew(paper.boxes(rng, writing)), shape, width) * min(1, width / FINEST + 0.3)
-        clutter = np.maximum(clutter, frame * spread(rng, 0.45, 2.6))
-    level = (1 - darkness * ink * pressure) * (1 - np.minimum(darkness * clutter, 0.95))
+        clutter = np.maximum(clutter, frame * spread(rng, 0.35, 2.6))
+    if roomy and not tight and rng.random() < 0.2:
+        clutter = np.maximum(clutter, paper.cell_walls(rng, shape, pen) * spread(rng, 0.3, 2))
+    if finish == "black and white" and pen > 1.2:
+        return Scene(threshold(rng, np.maximum(marked, np.minimum(clutter, 1)), height), ink, rows, sideways)
+
+    level = (1 - darkness * marked) * (1 - np.minimum(darkness * clutter, 0.95))
     if clean:
         level *= 1 if rng.random() < 0.7 else rng.uniform(0.8, 1)
     else:
         # Faint ink in deep shadow is lost to anyone, and a close crop holds little of a shadow.
-        level *= (paper.light(rng, shape) * rng.uniform(0.5, 1.05)) ** min(1, 0.3 + 1.5 * darkness, min(shape) / 90)
-    if rng.random() < (0.4 if blank else 0.2 if min(shape) > 60 else 0.07):
-        sheet, desk = paper.surroundings(rng, shape, np.concatenate([glyph.places[0] for glyph in main]), tilt)
+        level *= paper.light(rng, shape) ** min(1, 0.3 + 1.5 * darkness, min(shape) / 90) * rng.uniform(0.4, 1.05)
+    if roomy and rng.random() < (0.4 if blank else 0.2 if min(shape) > 60 else 0.07):
+        places = np.concatenate([glyph.places[0] for each, where in written for glyph in where(each.glyphs)])
+        sheet, desk = paper.surroundings(rng, shape, places, tilt)
         if blank and rng.random() < 0.4:  # nothing but the desk
             sheet[:] = 0
-        level, ink = level * sheet + desk * level.max() * (1 - sheet), ink * sheet
-    grey = _photograph(rng, level, height, darkness * float(level.mean()), clean)
-    return Scene(grey, ink, *_visible([] if blank else main, writing.classes, shape))
+        level = level * sheet + desk * level.max() * (1 - sheet)
+    contrast = darkness * float(level.mean()) * min(1, 0.3 + 10 * pen / height)
+    grey = photograph(rng, level, 0.6 * height if ruled else height, contrast, clean)
+    if rng.random() < 0.025:  # seen in the wrong tone, which the reader tries when it cannot tell
+        return Scene(255 - grey, 0 * ink, [])
+    return Scene(grey, ink, rows, sideways)
 
 
-def _write(rng: np.random.Generator, alphabet: Alphabet, count: int, pen: float, boxed: bool) -> Writing:
-    text = make_up_text(rng, count)
-    chance = rng.random()
-    if not alphabet.fonts or chance > 0.14:
-        return handwrite(text, alphabet, rng, pen, boxed)
-    font = alphabet.fonts[rng.integers(len(alphabet.fonts))]
-    word = "x" + "w" * int(rng.integers(1, 7)) + rng.choice(["", ":"])
-    if chance < 0.075 or boxed:
-        return typeset(text, font, rng, boxed)
-    if chance < 0.11:
-        return typeset(f"{word} {text[:4] if chance < 0.09 else word}", font, rng)
-    # A printed label, and the answer by hand.
-    writing, label, size = (
-        handwrite(text[:5], alphabet, rng, pen, False),
-        typeset(word, font, rng),
-        rng.uniform(0.3, 0.9),
+def _pose(
+    rng: np.random.Generator, glyphs: list[Glyph], shape: Shape | None, sideways: bool, tight: bool
+) -> tuple[Pose, Shape]:
+    """Where the writing goes, and in what picture."""
+    tilt = (
+        np.clip(rng.normal(0, rng.choice([0.03, 0.03, 0.14])), -0.3, 0.3) + sideways * rng.choice([-1, 1]) * np.pi / 2
     )
-    origin = complex(-size * label.width - rng.uniform(0.3, 1.2), (1 - size) * rng.uniform(0.4, 1.1))
-    return replace(
-        writing, glyphs=Pose(size, origin)(label.glyphs) + writing.glyphs, classes=label.classes + writing.classes
-    )
-
-
-def _pose(rng: np.random.Generator, writing: Writing, shape: Shape | None) -> tuple[Pose, Shape]:
-    turn = complex(np.exp(1j * np.clip(rng.normal(0, rng.choice([0.03, 0.14])), -0.3, 0.3)))
-    places = np.concatenate([glyph.places[0] for glyph in writing.glyphs]) * turn
+    turn = complex(np.exp(1j * tilt))
+    places = np.concatenate([glyph.places[0] for glyph in glyphs]) * turn
     corner = complex(places.real.min(), places.imag.min())
-    size = np.array([np.ptp(places.imag), np.ptp(places.real)]) + 0.1
+    size = np.array([np.ptp(places.imag), np.ptp(places.real)]) + 0.08
     if shape is None:
-        height = spread(rng, 24, 70 if len(writing.glyphs) == 1 else 44)
-        margins = np.array([spread(rng, 0.05, 1.5), spread(rng, 0.1, 2)])
-        shape = (int((size[0] + margins[0]) * height) + 2, int((size[1] + margins[1]) * height) + 2)
+        height = spread(rng, 19, 90 if len(glyphs) == 1 else 70 if tight and len(glyphs) < 4 else 44)
+        margins = rng.uniform(-0.14, 0.1, 2) if tight else np.array([spread(rng, 0.1, 1.8), spread(rng, 0.15, 2.2)])
+        rows, columns = np.maximum((size + margins) * height + 2, 8)
+        shape = int(rows), int(columns)
     else:
         largest = float((np.array(shape) / size).min())
-        height = spread(rng, min(max(7, largest / rng.choice([3, 10])), largest), largest)
-    top, left = (np.array(shape) - size * height) * rng.beta(2, 2, 2) + 0.05 * height
-    if len(writing.glyphs) > 1 and rng.random() < 0.05:  # the frame cuts a character
-        left = (
-            -rng.uniform(0, 0.5) * height if rng.random() < 0.5 else shape[1] - (size[1] - rng.uniform(0, 0.5)) * height
-        )
+        smallest = min(max(4.5 if rng.random() < 0.2 else 9, largest / rng.choice([2.5, 4, 12])), largest)
+        height = largest * rng.uniform(0.95, 1.02) if tight else spread(rng, smallest, largest)
+    room = np.array(shape) - size * height
+    top, left = room * (rng.uniform(0, 1, 2) if tight else rng.beta(1.5, 1.5, 2)) + 0.04 * height
+    if len(glyphs) > 1 and rng.random() < 0.04:  # the frame cuts a character
+        left = -rng.uniform(0, 0.5) * height if rng.random() < 0.5 else room[1] + rng.uniform(0, 0.5) * height
     return Pose(turn * height, complex(left, top) - corner * height), shape
 
 
-def _visible(
-    glyphs: list[Glyph], classes: list[int], shape: Shape
-) -> tuple[list[int], list[NDArray[np.complexfloating]]]:
-    """What the frame leaves of each character. A digit that is mostly cut off is a scrawl."""
-    kinds, pixels = [], []
-    for glyph, kind in zip(glyphs, classes, strict=False):
-        seen = (glyph.places[0].real > 0) & (glyph.places[0].real < shape[1])
-        if seen.mean() > 0.1:
-            kinds.append(kind if seen.mean() > 0.7 or kind >= POINT else SCRAWL)
-            pixels.append(glyph.places[0][seen])
-    return kinds, pixels
+def _neighbours(
+    rng: np.random.Generator, alphabet: Alphabet, writing: Writing, pose: Pose, shape: Shape, pen: float, room: float
+) -> list[tuple[Writing, Pose]]:
+    """Lines above and below, which keep `room` more heights away; a caption; or a whole page."""
+    others = []
+    across, down = shape[1] / abs(pose.scale), shape[0] / abs(pose.scale)
+    if rng.random() < (0.35 if down > 12 else 0.17):
+        pitch, count = rng.uniform(1.3, 2.1) + room, max(1, round(writing.width / 0.8))
+        prose = alphabet.fonts and down > 6 and rng.random() < 0.4
+        lines = [
+            typeset("wwww ww wwwww www", alphabet.font(rng), rng)
+            if prose
+            else make_writing(rng, alphabet, count, pen, False)
+            for _ in range(2)
+        ]
+        reach = min(int(down / pitch) + 1, 12) if rng.random() < 0.5 else 1
+        for row in {*range(-reach, reach + 1)} - {0, rng.choice([-1, 0, 1])}:
+            line = lines[row % 2]
+            where = pose.beside(
+                rng.normal(0, 0.5) - rng.random() * max(0, min(across, line.width) - writing.width) + 1j * row * pitch
+            )
+            if -2 * abs(pose.scale) < where.origin.imag < shape[0] + abs(pose.scale):
+                others.append((line, where))
+    elif alphabet.fonts and rng.random() < (0.3 if writing.pitch else 0.08):
+        size = rng.uniform(0.25, 0.55)
+        below = rng.uniform(1.45, 2.5) + room if rng.random() < 0.3 else -size - rng.uniform(0.35, 1.2) - room
+        caption = typeset("xwwww wwww", alphabet.font(rng), rng)
+        others.append((caption, pose.beside(rng.uniform(-0.5, 0.5) + 1j * below, size)))
+    return others
+
+
+def _rows(symbols: list[str], glyphs: list[Glyph], pose: Pose, shape: Shape, sideways: bool) -> list[Row]:
+    """What the frame leaves of a posed line, if it leaves enough to read. On its side, each character is a row."""
+    seen = []
+    for symbol, glyph in zip(symbols, glyphs, strict=False):
+        places = glyph.places[0]
+        if (share := in_frame(places, shape).mean()) > 0.15:
+            seen.append((symbol, places, share))
+    shares = [share for symbol, _, share in seen if symbol not in MARKS]
+    if not shares or np.mean(shares) < 0.6:
+        return []
+    if sideways:
+        direction = pose.scale / abs(pose.scale) * (1j if pose.scale.imag < 0 else -1j)
+        wide = [(symbol, places) for symbol, places, _ in seen if symbol not in MARKS]
+        return [_row([symbol], [places], direction, 0.55 * abs(pose.scale)) for symbol, places in wide]
+    return [_row([symbol for symbol, _, _ in seen], [places for _, places, _ in seen], pose.scale / abs(pose.scale), 2)]
+
+
+def in_frame(places: Places, shape: Shape) -> np.ndarray:
+    return (places.real > -1) & (places.real < shape[1] + 1) & (places.imag > -1) & (places.imag < shape[0] + 1)
+
+
+def _row(symbols: list[str], places: list[Places], direction: complex, least_height: float) -> Row:
+    """Its line is as tall as its digits, halfway between the usual one and the tallest."""
+    level = [each / direction for each in places]
+    boxes = np.array([(each.real.min(), each.imag.min(), each.real.max(), each.imag.max()) for each in level])
+    digits = boxes[[symbol.isdigit() for symbol in symbols]]
+    others = boxes[[symbol not in MARKS + UNIT + SLASH + HALF for symbol in symbols]]
+    _, tops, _, bottoms = next(some for some in (digits, others, boxes) if len(some)).T
+    top, bottom = (tops.min() + tops.mean()) / 2, (bottoms.max() + bottoms.mean()) / 2
+    left, right = boxes[:, 0].min(), boxes[:, 2].max()
+    middle = complex(left + right, top + bottom) / 2 * direction
+    return Row(Line(middle, direction, right - left, max(1.05 * (bottom - top), least_height)), symbols, places)
+
+
+def _pressure(rng: np.random.Generator, rows: list[Row], shape: Shape, height: float, pen: float) -> Floats:
+    """How much of its ink the pen gives (h, w)."""
+    pressure = np.clip(1 - np.abs(clouds(rng, shape, max(height / 3, 2))) * rng.uniform(0, 0.42), 0.2, 1)
+    if rng.random() < 0.25:  # pencil, or a dry pen
+        pressure *= np.clip(1 - np.abs(clouds(rng, shape, spread(rng, 1, 2.5))) * rng.uniform(0.2, 0.6), 0, 1)
+    for row in rows:
+        for symbol, places in zip(row.symbols, row.places, strict=True):
+            if symbol in MARKS and rng.random() < 0.4:  # marks are made with a light touch
+                left, top = (max(0, int(along.min() - pen / 2)) for along in (places.real, places.imag))
+                right, bottom = (max(0, int(along.max() + pen / 2 + 2)) for along in (places.real, places.imag))
+                pressure[top:bottom, left:right] *= rng.uniform(0.45, 0.9)
+    return pressure
 
 
 def _clutter(
-    rng: np.random.Generator, alphabet: Alphabet, shape: Shape, height: float, pen: float, tilt: float, clean: bool
+    rng: np.random.Generator,
+    alphabet: Alphabet,
+    shape: Shape,
+    height: float,
+    pen: float,
+    tilt: float,
+    clean: bool,
+    ruled: bool,
 ) -> Floats:
     """All on the sheet (h, w) that is not writing, 1 where it is as dark as the ink."""
     layers = [np.zeros(shape, np.float32)]
-    kind = rng.random()
-    if kind < (0.15 if clean else 0.48):
+    if ruled:
         layers.append(paper.ruling(rng, shape, height, max(pen, 1.2), tilt))
-    elif kind < 0.64 and not clean:
+    elif rng.random() < 0.18 and not clean:
         layers.append(paper.security_print(rng, shape))
-    if rng.random() < 0.25:
+    if rng.random() < 0.16:
         layers.append(draw(paper.specks(rng, shape, pen), shape, FINEST) * rng.uniform(0.2, 0.9))
-    if rng.random() < 0.15 and not clean:  # writing on the back of the sheet
-        back = handwrite("x3x5xx", alphabet, rng, pen / height, False)
-        pose = Pose(
-            height * spread(rng, 0.5, 1.2) * np.exp(1j * tilt),
-            complex(-rng.uniform(0, height), rng.uniform(-0.2, 0.9) * shape[0]),
-        )
-        layers.append(
-            ndimage.gaussian_filter(draw(pose(back.glyphs), shape, pen)[:, ::-1], rng.uniform(0.7, 2))
-            * rng.uniform(0.08, 0.3)
-        )
-    if alphabet.fonts and rng.random() < 0.12 and min(shape) > 2 * height > 36:  # small print, too small to read
-        words = typeset("wwww www: ..... wwwww", alphabet.fonts[rng.integers(len(alphabet.fonts))], rng)
-        origin = complex(rng.uniform(-0.2, 0.6) * shape[1], rng.choice([0.03, 0.88]) * shape[0] + rng.normal(0, 4))
-        layers.append(
-            draw(Pose(rng.uniform(3, 7) * np.exp(1j * tilt), origin)(words.glyphs), shape, 1) * rng.uniform(0.5, 1.3)
-        )
+    if rng.random() < 0.12 and not clean:  # writing on the back of the sheet
+        back = handwrite("x3x5", alphabet, rng, pen / height, False)
+        origin = complex(-rng.uniform(0, height), rng.uniform(-0.2, 0.9) * shape[0])
+        mirrored = draw(Pose(height * spread(rng, 0.5, 1.2) * np.exp(1j * tilt), origin)(back.glyphs), shape, pen)[
+            :, ::-1
+        ]
+        layers.append(ndimage.gaussian_filter(mirrored, rng.uniform(0.7, 2)) * rng.uniform(0.08, 0.3))
     return np.maximum.reduce(layers)
-
-
-def _photograph(rng: np.random.Generator, level: Floats, height: float, contrast: float, clean: bool) -> Grey:
-    """Brightness (h, w) in 0..1, after a lens, a sensor and a JPEG encoder. The writing stays legible."""
-    shape = level.shape
-    coarse = max(1, height / spread(rng, 11, 24)) if rng.random() < 0.3 else 1  # a small picture, enlarged again
-    if rng.random() < 0.5 and not clean:
-        level = ndimage.gaussian_filter(level, rng.uniform(0.3, 0.3 + min(1.6, 0.035 * height)))
-    if coarse > 1:
-        small = (max(2, round(shape[1] / coarse)), max(2, round(shape[0] / coarse)))
-        level = np.asarray(Image.fromarray(level).resize(small, Image.Resampling.BILINEAR))
-    if not clean:
-        level = level + rng.standard_normal(level.shape, np.float32) * min(spread(rng, 0.001, 0.025), contrast / 9)
-    elif rng.random() < 0.15 and coarse == 1:  # a black and white scan
-        level = (level + rng.standard_normal(level.shape, np.float32) * 0.04 > 0.7).astype(np.float32)
-    picture = Image.fromarray((np.clip(level, 0, 1) * 255 + 0.5).astype(np.uint8))
-    if rng.random() < 0.2:
-        picture = picture.filter(ImageFilter.UnsharpMask(rng.uniform(1, 3), int(rng.uniform(40, 150)), 0))
-    if rng.random() < 0.3:
-        picture.save(file := io.BytesIO(), "JPEG", quality=int(rng.uniform(45 if contrast > 0.15 else 80, 95)))
-        picture = Image.open(file)
-    return np.asarray(picture.resize(shape[::-1], Image.Resampling.BICUBIC))

@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from edge_mnn.datasets.mnist import read_mnist
-from edge_mnn.datasets.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Hand, font_pictures, load_font, trace
+from edge_mnn.datasets.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Hand, load_font, load_script, trace
+from edge_mnn.datasets.synthetic.glyphs import Glyph
 from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.ocr.digits import extent
 from edge_mnn.records import EdgeMnnError
@@ -24,14 +25,25 @@ PRINT_FONTS = [
 ]
 PRINT_FONTS += ["*/urw-base35/[CNPU]*.otf", "*/ocr-b/OCRB.otf"]
 SCRIPT_FONTS = ["*/fifthhorseman/dkg.ttf", "*/breip/Breip.ttf", "*/dancingscript/*Regular*", "*/ecolier-court/*"]
-SCRIPT_FONTS += ["*/kristi/*", "*/rufscript/*", "*/humor-sans/*", "*/comic-neue/*Light*"]
-WEIGHTS = {"scans-train": 0.36, "bhmsds": 0.16, "chen": 0.1, "mnist": 0.38}
+SCRIPT_FONTS += [
+    "*/kristi/*",
+    "*/rufscript/*",
+    "*/humor-sans/*",
+    "*/comic-neue/*Light*",
+    "*/sjfonts/*",
+    "*/bwht/*[BCMO]*e-*",
+]
+SCRIPT_FONTS += ["*/seto/setofont.ttf", "*/kiloji/*_p.ttf", "*/tlwg/Purisa.otf", "*/yozvox-yozfont/YOzRSXM.ttf"]
+WEIGHTS = {"scans-train": 0.31, "bhmsds": 0.12, "chen": 0.08, "mnist": 0.3}
+PEN_WEIGHT, SCRIPT_WEIGHT = 0.16, 0.03
+PEN_UP = 255  # both coordinates of a point that parts two strokes
 MNIST_EACH = 3000  # samples of each digit
 HELD_OUT = ("w05", "w13")  # writers of scans-train who, with hwd1000, are kept for calibration
 
 
 def training_alphabet(data: Path) -> Alphabet:
-    alphabet = Alphabet(fonts=[load_font(path) for path in _fonts(PRINT_FONTS)])
+    alphabet = Alphabet(fonts=[load_font(path) for path in find_fonts(PRINT_FONTS)])
+    alphabet.scripts = [load_script(path) for path in find_fonts(SCRIPT_FONTS)]
     mnist = read_mnist(data / "mnist", "train")
     for name, weight in WEIGHTS.items():
         alphabet.hands.append(hand := Hand(weight))
@@ -42,9 +54,41 @@ def training_alphabet(data: Path) -> Alphabet:
             else:
                 hand.add(digit, [ink_of(path) for path in pictures(data / name / digit)])
     letters = [ink_of(path) for sign in ("w", "x", "plus") for path in pictures(data / "bhmsds-symbols" / sign)[:250]]
-    letters += 2 * [picture for path in _fonts(SCRIPT_FONTS) for picture in font_pictures(path, PLAIN_LETTERS).values()]
+    letters += list(1 - load_set(data, "emnist-letters")["images"][::5] / np.float32(255))
     alphabet.letters = trace(letter[extent(letter > 0.3)] for letter in letters)
+    alphabet.letters += 3 * [_full_height(font[name]) for font in alphabet.scripts for name in PLAIN_LETTERS]
+    scripts = {digit: [_full_height(font[digit]) for font in alphabet.scripts] for digit in string.digits}
+    alphabet.hands += [Hand(PEN_WEIGHT, _pen_digits(data)), Hand(SCRIPT_WEIGHT, scripts)]
     return alphabet
+
+
+def load_set(data: Path, name: str) -> dict[str, np.ndarray]:
+    with np.load(data / name / f"{name}.npz") as arrays:
+        return dict(arrays)
+
+
+def _pen_digits(data: Path) -> dict[str, list[Glyph]]:
+    """Paths from a tablet, whose few points are smoothed by cutting their corners."""
+    paths = load_set(data, "pendigits")
+    glyphs: dict[str, list[Glyph]] = {digit: [] for digit in string.digits}
+    for label, points in zip(paths["labels"], np.split(paths["points"], paths["starts"][1:-1]), strict=True):
+        lifts = np.flatnonzero((points == PEN_UP).all(axis=1))
+        strokes = [part[(part != PEN_UP).any(axis=1)].astype(np.float32) for part in np.split(points, lifts)]
+        if strokes := [_rounded(part) for part in strokes if len(part) > 1]:
+            glyphs[label].append(_full_height(Glyph.from_strokes(strokes)))
+    return glyphs
+
+
+def _rounded(points: Floats) -> Floats:
+    steps = np.diff(points, axis=0)
+    return np.vstack(
+        [points[0], np.hstack([points[:-1] + steps / 4, points[1:] - steps / 4]).reshape(-1, 2), points[-1]]
+    )
+
+
+def _full_height(glyph: Glyph) -> Glyph:
+    places = glyph.places - glyph.places.real.min() - 1j * glyph.places.imag.min()
+    return Glyph(places / max(places.imag.max(), places.real.max() / 2))
 
 
 def held_out_alphabet(data: Path) -> Alphabet:
@@ -68,7 +112,7 @@ def ink_of(path: Path) -> Floats:
     return np.clip(ink / (0.8 * ink.max() + 1), 0, 1)
 
 
-def _fonts(patterns: Iterable[str]) -> list[Path]:
+def find_fonts(patterns: Iterable[str]) -> list[Path]:
     found = {pattern: sorted(FONTS.glob(pattern)) for pattern in patterns}
     if missing := [pattern for pattern, paths in found.items() if not paths]:
         raise EdgeMnnError(f"no font matches {FONTS / missing[0]}: install the fonts that docs/reading.md lists")

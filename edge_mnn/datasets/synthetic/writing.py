@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge_mnn.datasets.strokes import pen_path
 from edge_mnn.datasets.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Font
 from edge_mnn.datasets.synthetic.glyphs import Glyph
-from edge_mnn.nn.recogniser import DASH, POINT, PRINT, SCRAWL
+from edge_mnn.nn.recogniser import DASH, LETTER, MARKS, POINT, PRINT, SLASH, STRUCK
 
 MARK_SIGNS = ".,-=~'"
 LEVELS = 8  # at which neighbours are fitted against each other, from y = -0.3 to 1.3
@@ -21,14 +21,14 @@ class Writing:
     """Glyphs in heights of a digit, from x = 0."""
 
     glyphs: list[Glyph] = field(default_factory=list)
-    classes: list[int] = field(default_factory=list)  # of each glyph, as the line network names them
+    symbols: list[str] = field(default_factory=list)  # of each glyph, as the recogniser names them
     joins: list[Glyph] = field(default_factory=list)  # strokes that belong to no one character
     pitch: float = 0.0  # the width of a box, if each character has its own
     width: float = 0.0
     _edge: NDArray[np.floating] = field(default_factory=lambda: np.full(LEVELS, -9.0))
     _last_middle: float = -9.0
 
-    def add(self, glyph: Glyph, kind: int, gap: float, nestle: float = 0.0) -> None:
+    def add(self, glyph: Glyph, symbol: str, gap: float, nestle: float = 0.0) -> None:
         """Put a glyph `gap` after the last. `nestle` (0..1) lets it slide under or over its neighbour."""
         places = glyph.places - glyph.places.real.min()
         across, levels = (
@@ -44,15 +44,29 @@ class Writing:
         elif self.glyphs:
             touching = max((self._edge - np.where(at_level, across, 9).min(axis=1)).max(), self.width - 0.4)
             start = self.width + gap + nestle * (touching - self.width)
-            if kind < POINT:
+            if symbol not in MARKS:
                 start = max(start, self._last_middle + CLOSEST - width / 2)
         else:
             start = 0.0
         self._edge = np.maximum(self._edge, start + np.where(at_level, across, -9).max(axis=1))
-        self._last_middle = start + width / 2 if kind < POINT else self._last_middle
+        self._last_middle = start + width / 2 if symbol not in MARKS else self._last_middle
         self.width = max(self.width, start + width)
         self.glyphs.append(glyph.moved(places + start))
-        self.classes.append(kind)
+        self.symbols.append(symbol)
+
+    def resized(self, size: float, top: float) -> "Writing":
+        """Smaller or larger, and with its top moved down."""
+        glyphs, joins = (
+            [each.moved(each.places * size + 1j * top, size**2) for each in some] for some in (self.glyphs, self.joins)
+        )
+        return Writing(glyphs, self.symbols, joins, width=self.width * size)
+
+    def followed_by(self, other: "Writing", gap: float) -> "Writing":
+        start = self.width + gap
+        glyphs, joins = ([each.moved(each.places + start) for each in some] for some in (other.glyphs, other.joins))
+        return Writing(
+            self.glyphs + glyphs, self.symbols + other.symbols, self.joins + joins, width=start + other.width
+        )
 
 
 def stroke(*places: complex) -> Glyph:
@@ -79,8 +93,8 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
         dab = turns.real * rng.uniform(1, 2.2) + 1j * turns.imag
         return stroke(*(where + dab * np.exp(1j * rng.uniform(0, np.pi))))
     if character in ",'":
-        start = 1j * (rng.uniform(0.68, 1.05) if character == "," else rng.uniform(-0.3, -0.05))
-        run = rng.uniform(0.18, 0.6 if character == "," else 0.3) * np.exp(1j * rng.uniform(1.4, 2.45))
+        start = 1j * (rng.uniform(0.6, 1.05) if character == "," else rng.uniform(-0.3, -0.05))
+        run = rng.uniform(0.18, 0.7 if character == "," else 0.3) * np.exp(1j * rng.uniform(1.3, 2.45))
         return curve(start, start + run * (0.5 - 1j * rng.uniform(-0.05, 0.55)), start + run)
     if character == "~":  # a flourish that closes an amount: two ticks, a hasty `=`, or a rising dash
         size, turn = rng.uniform(0.2, 0.42), np.exp(-1j * rng.uniform(0, 0.9))
@@ -94,35 +108,38 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
 
 def make_up_text(rng: np.random.Generator, count: int) -> str:
     """`count` digits and some marks. `x` stands for a letter, and `#` for a digit that is crossed out."""
-    if rng.random() < (0.12 if count == 1 else 0.04):
+    if rng.random() < (0.26 if count == 1 else 0.025):
         return "x" * count
     text = rng.choice(list(string.digits), count).tolist()
     for index in range(1, count):
         if rng.random() < 0.06:
             text[index] = text[index - 1]
-    if count > 1 and rng.random() < 0.15:  # as in real amounts
-        text[0] = "1"
+    if count > 1 and rng.random() < 0.2:  # as in real amounts; and at either end it is easily lost
+        text[rng.choice([0, 0, -1])] = "1"
     if count > 2 and rng.random() < 0.25:
         zeros = rng.integers(2, min(count, 5))
         text[-zeros:] = "0" * zeros
-    if rng.random() < 0.06:
+    if rng.random() < 0.045:
         text[rng.integers(count)] = "xx#"[rng.integers(3)]
-    if count > 1 and rng.random() < 0.48:
-        text.insert(rng.integers(1, count), rng.choice(list(".,-'"), p=[0.57, 0.35, 0.05, 0.03]))
-    before = "-" if rng.random() < (0.14 if count > 1 else 0.05) else "." if rng.random() < 0.01 else ""
+    if count > 1 and rng.random() < 0.5:
+        text.insert(rng.integers(1, count), rng.choice(list(".,-'"), p=[0.45, 0.49, 0.04, 0.02]))
+    before = "-" if rng.random() < (0.1 if count > 1 else 0.04) else "." if rng.random() < 0.01 else ""
     after = (
         rng.choice([".", ".", "-", ".-", ",-", ",", "=", ".=", "~", ".~"])
-        if rng.random() < (0.2 if count > 2 else 0.02)
+        if rng.random() < (0.17 if count > 2 else 0.06)
         else ""
     )
     return before + "".join(text) + after
 
 
-def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: float, boxed: bool) -> Writing:
+def handwrite(
+    text: str, alphabet: Alphabet, rng: np.random.Generator, pen: float, boxed: bool, sticks: float = 0.18
+) -> Writing:
+    """`sticks` is the share of 1s that are a bare stroke."""
     writing = Writing(pitch=rng.uniform(0.85, 1.9) if boxed else 0.0)
     solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.13
-    stretch = float(np.exp(rng.normal(0.0, 0.22)))
-    slant = rng.normal(0.0, 0.13) if boxed or len(text) == 1 else rng.normal(0.08, 0.24)
+    stretch = float(np.exp(rng.normal(-0.03, 0.24)))
+    slant = rng.normal(0.0, 0.13) if boxed or len(text) == 1 else rng.normal(0.12, 0.25)
     spacing = (
         rng.choice([rng.uniform(-0.06, 0.1), rng.uniform(0.08, 0.3), rng.uniform(0.3, 1.1)], p=[0.4, 0.45, 0.15])
         + pen / 2
@@ -137,7 +154,7 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
     zero_flatness, joins_below = rng.uniform(0.2, 0.9), rng.random() < 0.25
     tails = rng.uniform(1.1, 1.5) if rng.random() < 0.3 else 1.0
     joined = not boxed and not solid and rng.random() < 0.3
-    drift = 0.0
+    upstrokes, drift = rng.random() < 0.15, 0.0
     for index, character in enumerate(text):
         if character in MARK_SIGNS:
             gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.07, 0.18) + max(spacing, 0) * rng.random()
@@ -152,18 +169,20 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
         size = float(np.exp(rng.normal(0, 0.1 * sway)))
         top = drift + (1 - size) * rng.random()
         if character == "x":
-            glyph, kind = alphabet.letter(rng), SCRAWL
+            glyph, kind = alphabet.letter(rng), LETTER
             size *= rng.choice([1, 0.65])
             top = drift + 1 - size
         elif character == "#":
-            glyph, kind = _cross_out(alphabet.digit(str(rng.integers(10)), rng), rng), SCRAWL
-        elif character == "1" and not solid and rng.random() < (0.55 if tidy else 0.12):
-            glyph, kind = stroke(*np.linspace(0, 1j, 9)), 1
+            glyph, kind = _cross_out(alphabet.digit(str(rng.integers(10)), rng), rng), STRUCK
+        elif character == "1" and not solid and rng.random() < max(sticks, 0.55 * tidy):
+            glyph, kind = stroke(*np.linspace(0, 1j, 9)), "1"
+        elif character == "1" and not solid and upstrokes:
+            glyph, kind = _one_with_upstroke(rng), "1"
         elif tidy and rng.random() < 0.6:
             path = pen_path(character, rng, wobble=rng.uniform(0, 0.6), common=rng.random() < 0.5)
-            glyph, kind = Glyph.from_strokes(path), int(character)
+            glyph, kind = Glyph.from_strokes(path), character
         else:
-            glyph, kind = alphabet.digit(character, rng, solid), int(character)
+            glyph, kind = alphabet.digit(character, rng, solid), character
         narrow = 1.0
         if character == "0" and zero_size < 1:
             size, top, narrow = size * zero_size, drift + zero_top, zero_size**-zero_flatness
@@ -182,19 +201,39 @@ def handwrite(text: str, alphabet: Alphabet, rng: np.random.Generator, pen: floa
     return writing
 
 
-def typeset(text: str, font: Font, rng: np.random.Generator, boxed: bool = False) -> Writing:
-    """In `text`, `x` stands for a letter that no digit looks like, and `w` for any letter."""
+def typeset(text: str, font: Font, rng: np.random.Generator, boxed: bool = False, literal: bool = False) -> Writing:
+    """Unless it is `literal`, `x` and `#` in the text stand for a letter that no digit looks like, and `w` for any."""
     writing = Writing(pitch=rng.uniform(1.0, 1.6) if boxed else 0.0)
     spacing, extra = rng.uniform(0.05, 0.2) if rng.random() < 0.85 else rng.uniform(0.2, 0.6), 0.0
     for character in text:
         if character == " ":
             extra = rng.uniform(0.3, 0.9)
             continue
-        letters = {"w": string.ascii_letters + "aeeiinnoorstl" * 4, ":": ":"}.get(character, PLAIN_LETTERS)
-        kind = int(character) if character.isdigit() else {".": POINT, ",": POINT, "-": DASH}.get(character, PRINT)
-        glyph = font[letters[rng.integers(len(letters))] if kind == PRINT else character]
-        writing.add(glyph, kind, 0 if boxed else spacing + extra)
+        symbol = (
+            character
+            if character in string.digits + SLASH
+            else POINT
+            if character in ".,"
+            else DASH
+            if character in MARK_SIGNS
+            else PRINT
+        )
+        letters = {"w": string.ascii_letters + "aeeiinnoorstl" * 4, "x": PLAIN_LETTERS, "#": PLAIN_LETTERS, "~": "-"}
+        choices = character if literal else letters.get(character, character)
+        writing.add(font[choices[rng.integers(len(choices))]], symbol, 0 if boxed else spacing + extra)
         extra = 0.0
+    return writing
+
+
+def script(text: str, alphabet: Alphabet, rng: np.random.Generator, literal: bool = False) -> Writing:
+    """A word by hand, from a text as `typeset` takes it."""
+    word, slant = (
+        typeset(text, alphabet.scripts[rng.integers(len(alphabet.scripts))], rng, literal=literal),
+        rng.normal(0.05, 0.15),
+    )
+    writing = Writing()
+    for glyph in word.glyphs:
+        writing.add(_bend(glyph, rng, 1, slant, 1, rng.normal(0, 0.04), 0.025), LETTER, rng.uniform(0.03, 0.2))
     return writing
 
 
@@ -209,6 +248,14 @@ def _bend(
     y = down + c * np.sin(5 * across + phases[2]) + d * np.sin(5 * down + phases[3])
     y = size * (y + rng.normal(0, 4 * wave) * (across - across.mean())) + top
     return glyph.moved(x * stretch * size - (slant + rng.normal(0, 3 * wave)) * y + 1j * y, stretch * size**2)
+
+
+def _one_with_upstroke(rng: np.random.Generator) -> Glyph:
+    """The pen runs up to the top from far to the left, sometimes along the line at first, like a minus sign."""
+    start = complex(-rng.uniform(0.25, 0.85), rng.uniform(0.4, 1.05))
+    pull = complex(start.real * rng.uniform(0.1, 0.5), start.imag * rng.uniform(0.5, 1.05))
+    foot = complex(rng.normal(0, 0.08), 1)
+    return together(curve(start, pull, 0j), curve(0j, foot / 2 + rng.normal(0, 0.05), foot))
 
 
 def _cross_out(glyph: Glyph, rng: np.random.Generator) -> Glyph:

@@ -1,30 +1,43 @@
-"""Teach the default digit network: MNIST as it is, and the digits that the front end cuts out of other writing."""
+"""Teach the default digit network: MNIST as it is, and the digits that the reader cuts out of other writing."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.distort import distort
-from edge_mnn.datasets.synthetic.sources import ink_of, pictures
-from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, scale_pixels
-from edge_mnn.ocr.digits import as_inputs, extent
+from edge_mnn.nn.layers import Layer
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, scale_pixels
+from edge_mnn.nn.recogniser import CHARACTERS, LETTER, MARKS
+from edge_mnn.ocr.recognition import recognise
+from edge_mnn.ocr.strips import Strip
+from edge_mnn.ocr.symbols import find_symbols
 from edge_mnn.training.fit import Batch
+from edge_mnn.training.strips import Sample
 
 WIDTHS = (32, 64, 96, 160)
 SMOOTHING = 0.01  # some labels are wrong, and some synthetic digits illegible
 
 
-def real_digits(data: Path) -> Digits:
-    inputs, labels = [], []
-    for name in "scans-train", "scans-train", "bhmsds", "chen", "printed":  # the European hands count twice
-        for folder in sorted((data / name).iterdir()):
-            for ink in map(ink_of, pictures(folder)):
-                if ink.max() > 0.5:
-                    inputs.append(as_inputs(ink[extent(ink > 0.3)]))
-                    labels.append(int(folder.name))
-    return Digits.from_inputs(inputs, labels)
+def cut_digits(samples: Sequence[Sample], recogniser: Layer) -> tuple[Digits, Floats]:
+    """The digits and letters of the samples in which it finds the right number, and its probabilities (N, characters)."""
+    found = []
+    for start in range(0, len(samples), 500):
+        some = samples[start : start + 500]
+        strips = [sample.unpacked() for sample in some]
+        for sample, pixels, frames in zip(some, strips, recognise(strips, recogniser), strict=True):
+            symbols = [symbol for symbol in find_symbols(Strip(pixels, 0, 1), frames) if symbol.text not in MARKS]
+            truths = [text for text in sample.text if text not in MARKS]
+            if len(symbols) == len(truths):
+                pairs = zip(symbols, truths, strict=True)
+                found += [
+                    (s, truth) for s, truth in pairs if s.inputs is not None and (truth.isdigit() or truth == LETTER)
+                ]
+    labels = [CHARACTERS.index(truth) for _, truth in found]
+    digits = Digits.from_inputs(
+        [symbol.inputs.astype(np.float16) for symbol, _ in found if symbol.inputs is not None], labels
+    )
+    return digits, np.reshape([symbol.classes for symbol, _ in found], (-1, len(CHARACTERS)))
 
 
 def replay(sets: list[tuple[Digits, int]], rng: np.random.Generator) -> Iterator[Batch]:

@@ -1,127 +1,89 @@
-"""The whole run, on two cores: the segmenter first, since the other two networks learn from what it finds."""
+"""The stages that make the shipped model. Each replaces one of its networks, and builds on those before it."""
 
 import logging
+import multiprocessing
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.mnist import read_mnist
+from edge_mnn.datasets.synthetic.displays import load_sources
 from edge_mnn.datasets.synthetic.sources import held_out_alphabet, training_alphabet
 from edge_mnn.nn.conv import ConvNetwork
 from edge_mnn.nn.files import write_weights
-from edge_mnn.nn.layers import Chain, Residual, softmax
-from edge_mnn.nn.network import Arrays, Calibration, Floats
-from edge_mnn.nn.recogniser import CHARACTERS, new_recogniser
-from edge_mnn.nn.segmenter import load_segmenter, new_segmenter
-from edge_mnn.ocr.recognition import digit_opinions, find_peaks
-from edge_mnn.ocr.strips import BAND
+from edge_mnn.nn.layers import Chain, Residual
+from edge_mnn.nn.network import Network
+from edge_mnn.nn.parts import PARTS
+from edge_mnn.ocr.engine import Engine
+from edge_mnn.ocr.symbols import digit_classes
+from edge_mnn.training import strips
 from edge_mnn.training.calibrate import best_calibration
 from edge_mnn.training.fit import Batch, Loss, cross_entropy, fit
-from edge_mnn.training.shipped import digits, ink, line
+from edge_mnn.training.made_up import made_up_samples
+from edge_mnn.training.shipped import digits, recogniser, segmenter
 
-INK_BATCHES, INK_STEPS = 6_000, 36_000
-LINES, LINE_STEPS = 120_000, 66_000
-DIGIT_STEPS = 36_000
-CALIBRATION_LINES = 2_500
+SEGMENTER_BATCHES, SEGMENTER_STEPS = 8_000, 30_000
+MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 190_000, 64_000, 8_000, 80_000
+CUT_LINES, DIGIT_STEPS = 60_000, 27_000
+CALIBRATION_LINES = 3_000
 JOBS = 20  # into which the making of samples is split, each with its own seed
 
 Made = TypeVar("Made")
 log = logging.getLogger(__name__)
-_alphabet = cache(training_alphabet)  # once in each process
+_job: Callable[[np.random.Generator], list[Any]]  # what the forked workers run
 
 
-def train_segmenter(data: Path, folder: Path, effort: float) -> None:
-    parts = _on_both_cores(partial(_ink_batches, data, _scaled(INK_BATCHES / JOBS, effort)))
+def train_segmenter(model: Network, data: Path, effort: float) -> Network:
+    alphabet, count = training_alphabet(data), _scaled(SEGMENTER_BATCHES / JOBS, effort)
+    batches = _on_all_cores(1, lambda rng: [segmenter.make_batch(rng, alphabet) for _ in range(count)])
     rng = np.random.default_rng(1)
-    segmenter = _started(new_segmenter(), rng)
-    segmenter.parameters()[-1].value -= 3  # nearly every pixel is paper
-    batches = ink.replay([batch for part in parts for batch in part], rng)
-    _fit("ink", segmenter, batches, ink.ink_loss, _scaled(INK_STEPS, effort), rate=0.003, decay=0.03)
-    write_weights(folder / "ink.npz", {"kind": "ink"}, _halved(segmenter))
+    layers = new_part("segmenter", rng)
+    layers.parameters()[-1].value[:-1] -= 3  # nearly every pixel is paper
+    train(layers, segmenter.replay(batches, rng), segmenter.loss, _scaled(SEGMENTER_STEPS, effort), 0.0035, 0.03)
+    model.parts = {**model.parts, "segmenter": layers}
+    return model
 
 
-def train_readers(data: Path, folder: Path, effort: float) -> None:
-    """The line network and the digit network, for the segmenter that is in `folder`."""
-    parts = _on_both_cores(partial(_line_samples, data, folder, _scaled(LINES / JOBS, effort)))
-    with ProcessPoolExecutor(1) as other_core:
-        digit_arrays = other_core.submit(_train_digits, data, Digits.join([cut for _, cut in parts]), effort)
-        rng = np.random.default_rng(2)
-        spotter = _started(new_recogniser(), rng)
-        batches = line.replay([sample for samples, _ in parts for sample in samples], rng)
-        _fit("line", spotter, batches, line.frame_loss, _scaled(LINE_STEPS, effort), rate=0.004, decay=0.05)
-    write_weights(folder / "line.npz", {"kind": "line"}, _halved(spotter))
+def train_readers(model: Network, data: Path, effort: float) -> Network:
+    """The recogniser, and then the digit network on what that cuts out."""
+    made_up, real = _line_samples(Engine(model, {}), data, effort)
+    rng = np.random.default_rng(2)
+    layers = new_part("recogniser", rng)
+    train(layers, recogniser.replay(made_up + real, rng), strips.loss, _scaled(RECOGNISER_STEPS, effort), 0.004, 0.05)
 
-    network = ConvNetwork.from_arrays(digit_arrays.result())
-    network.label, network.origin = "default", "shipped with the package; scored on MNIST's test part"
-    network.calibration = joint_calibration(data, load_segmenter(folder), spotter, network, effort)
-    network.score = read_mnist(data / "mnist", "test").accuracy(network)
-    write_weights(folder / "default.npz", network.header(), digit_arrays.result())
-    log.info("%s: %.2f%% on MNIST's test part, %s", network.name, 100 * network.score, network.calibration)
-
-
-def joint_calibration(data: Path, segmenter: Chain, spotter: Chain, network: ConvNetwork, effort: float) -> Calibration:
-    """How far to believe each of the two networks, measured on lines by writers that neither has seen."""
-    rng, alphabet = np.random.default_rng(3), held_out_alphabet(data)
-    found: list[Digits] = []
-    opinions: list[Floats] = []
-    for _ in range(_scaled(CALIBRATION_LINES, effort)):
-        sample, strip = line.make_sample(rng, alphabet, segmenter)
-        middles, spotted, _ = find_peaks(softmax(spotter(strip.inputs()[None])[0, 0, :, CHARACTERS]))
-        cut, places = line.cut_digits(sample, strip)
-        for middle, opinion in zip(middles, digit_opinions(spotted), strict=True):
-            if len(near := np.flatnonzero(np.abs(places - middle) < 0.15 * BAND)):
-                found.append(cut[near[:1]])
-                opinions.append(opinion)
-    if not found:  # a trial run too short for the line network to spot anything
-        return Calibration()
-    together = Digits.join(found)
-    return best_calibration(together.scores(network), together.labels, np.array(opinions))
-
-
-def _ink_batches(data: Path, count: int, job: int) -> list[Batch]:
-    rng = np.random.default_rng([1, job])
-    return [ink.make_batch(rng, _alphabet(data)) for _ in range(count)]
-
-
-def _line_samples(data: Path, folder: Path, count: int, job: int) -> tuple[list[line.Sample], Digits]:
-    rng, segmenter = np.random.default_rng([2, job]), load_segmenter(folder)
-    samples, cut = [], []
-    for index in range(count):
-        sample, strip = line.make_sample(rng, _alphabet(data), segmenter)
-        samples.append(sample)
-        if index % 2 == 0:
-            cut.append(line.cut_digits(sample, strip)[0])
-        elif index % 4 == 1:
-            cut.append(line.merged_pair(sample, strip, rng))
-    return samples, Digits.join(cut)
-
-
-def _train_digits(data: Path, cut: Digits, effort: float) -> Arrays:
-    rng = np.random.default_rng(4)
     network = ConvNetwork.new(rng, digits.WIDTHS)
-    sets = [(read_mnist(data / "mnist", "train"), 32), (digits.real_digits(data), 16), (cut, 48)]
-    _fit("digits", network.layers, digits.replay(sets, rng), cross_entropy, _scaled(DIGIT_STEPS, effort), 0.003, 0.05)
-    return _halved(network.layers)
+    network.parts = {**model.parts, "recogniser": layers}
+    cuts = [digits.cut_digits(some[: _scaled(CUT_LINES, effort)], layers)[0] for some in (made_up, real)]
+    sets: list[tuple[Digits, int]] = [(read_mnist(data / "mnist", "train"), 24), (cuts[0], 48), (cuts[1], 24)]
+    batches = digits.replay([each for each in sets if len(each[0])], rng)
+    train(network.layers, batches, cross_entropy, _scaled(DIGIT_STEPS, effort), 0.003, 0.05)
+
+    # How far to believe each of the two is measured on lines by writers that neither has seen.
+    lines = made_up_samples(_scaled(CALIBRATION_LINES, effort), rng, held_out_alphabet(data), model.parts["segmenter"])
+    found, classes = digits.cut_digits(lines, layers)
+    if len(found):  # else a trial run was too short for the recogniser to find anything
+        network.calibration = best_calibration(found.scores(network), found.labels, digit_classes(classes))
+    network.score = read_mnist(data / "mnist", "test").accuracy(network)
+    log.info("%.2f%% on MNIST's test part, %s", 100 * network.score, network.calibration)
+    return network
 
 
-def _on_both_cores(job: Callable[[int], Made]) -> list[Made]:
-    with ProcessPoolExecutor(2) as pool:
-        return list(pool.map(job, range(JOBS)))
+def untrained_model() -> Network:
+    return ConvNetwork(digits.WIDTHS)
 
 
-def _fit(name: str, layers: Chain, batches: Iterator[Batch], loss: Loss, steps: int, rate: float, decay: float) -> None:
-    losses = fit(layers, batches, loss, steps, rate, decay, muon=True)
-    while part := list(islice(losses, max(1, steps // 10))):
-        log.info("%s: loss %.4f", name, np.mean(part))
+def save(model: Network, path: Path) -> None:
+    """At half precision, which `train` has rounded the weights to."""
+    model.label, model.origin = "default", "shipped with the package; scored on MNIST's test part"
+    write_weights(path, model.header(), {name: array.astype(np.float16) for name, array in model.all_arrays().items()})
 
 
-def _started(layers: Chain, rng: np.random.Generator) -> Chain:
+def new_part(name: str, rng: np.random.Generator) -> Chain:
+    layers = PARTS[name]()
     layers.randomise(rng)
     for layer in layers.walk():
         if isinstance(layer, Residual):  # start near doing nothing, or the sums grow with each one
@@ -130,9 +92,35 @@ def _started(layers: Chain, rng: np.random.Generator) -> Chain:
     return layers
 
 
-def _halved(layers: Chain) -> Arrays:
-    """Half precision halves the files and changes no reading to speak of."""
-    return {name: array.astype(np.float16) for name, array in layers.arrays().items()}
+def train(layers: Chain, batches: Iterator[Batch], loss: Loss, steps: int, rate: float, decay: float) -> None:
+    losses = fit(layers, batches, loss, steps, rate, decay, muon=True)
+    while part := list(islice(losses, max(1, steps // 10))):
+        log.info("loss %.4f", np.mean(part))
+    # Half precision halves the file and changes no reading to speak of.
+    layers.load({name: array.astype(np.float16) for name, array in layers.arrays().items()})
+
+
+def _line_samples(engine: Engine, data: Path, effort: float) -> tuple[list[strips.Sample], list[strips.Sample]]:
+    alphabet, sets = training_alphabet(data), recogniser.real_sets(data)
+    sources = load_sources(data)
+    made_up, real, shown = (_scaled(count / JOBS, effort) for count in (MADE_UP_LINES, REAL_LINES, DISPLAY_LINES))
+    return (
+        _on_all_cores(2, lambda rng: made_up_samples(made_up, rng, alphabet, engine.parts["segmenter"])),
+        _on_all_cores(3, lambda rng: recogniser.real_samples(real, rng, sets, engine))
+        + _on_all_cores(4, lambda rng: recogniser.display_samples(shown, rng, sources, engine)),
+    )
+
+
+def _on_all_cores(seed: int, job: Callable[[np.random.Generator], list[Made]]) -> list[Made]:
+    """What JOBS runs of the job make. Forked workers share what it needs, which is large."""
+    global _job
+    _job = job
+    with multiprocessing.get_context("fork").Pool() as pool:
+        return [made for part in pool.imap(_run_job, [(seed, index) for index in range(JOBS)]) for made in part]
+
+
+def _run_job(seed: tuple[int, int]) -> list[Any]:
+    return _job(np.random.default_rng(seed))
 
 
 def _scaled(count: float, effort: float) -> int:

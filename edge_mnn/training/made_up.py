@@ -7,7 +7,7 @@ import numpy as np
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.scenes import Scene, in_frame, make_scene
 from edge_mnn.nn.layers import Layer
-from edge_mnn.nn.recogniser import HALF, HEIGHT, LETTER, MARKS, SLASH, STEP, TURNED
+from edge_mnn.nn.recogniser import HALF, HEIGHT, LETTER, MARK_HEAD, MARKS, POINT, SLASH, STEP, TURNED
 from edge_mnn.ocr.lines import Line, find_lines
 from edge_mnn.ocr.segmentation import segment
 from edge_mnn.ocr.strips import BAND, Strip, cut_strip
@@ -18,6 +18,7 @@ LEGIBLE_SHARE = 0.72  # a character of which less is in the picture, or in the s
 
 
 def made_up_samples(count: int, rng: np.random.Generator, alphabet: Alphabet, segmenter: Layer) -> list[Sample]:
+    """Nearly `count` of them."""
     samples: list[Sample] = []
     while len(samples) < count:
         scene = make_scene(rng, alphabet)
@@ -27,7 +28,19 @@ def made_up_samples(count: int, rng: np.random.Generator, alphabet: Alphabet, se
             strip = cut_strip(segmentation, _jittered(line, rng))
             if strip.pixels.shape[1] <= WIDEST and line.height > 9:
                 samples.append(_sample(scene, strip))
-    return samples
+    return [sample for sample in samples if shows_its_points(sample)]
+
+
+def shows_its_points(sample: Sample) -> bool:
+    """A point that was lost in the making would teach that any gap may hold one."""
+    if POINT not in sample.text or not isinstance(sample.target, np.ndarray):
+        return True
+    frames = sample.target[:, MARK_HEAD.start + MARKS.index(POINT)] & ~sample.target[:, MARK_HEAD.stop - 1]
+    if not frames.any():
+        return True
+    lower = sample.unpacked()[HEIGHT // 2 - 2 :]
+    ink, darkness = (lower[:, frames.repeat(STEP)] - np.median(lower, axis=1, keepdims=True)).max(axis=(0, 1))
+    return bool(darkness > 0.25 and ink + darkness > 0.6)
 
 
 def _jittered(line: Line, rng: np.random.Generator) -> Line:

@@ -33,7 +33,7 @@ IMPLAUSIBLE = 12  # a text that is less likely than e to the minus this is more 
 KIND_WEIGHT = 2.0
 # Frames that hold one of these count so much more, since it is worse to miss them than to see them where they are not.
 EMPHASIS = np.array(
-    [{POINT: 1.5, STRUCK: 1.5, LETTER: 0.5}.get(name, 0) for name in f"{CHARACTERS}_{MARKS}_"], np.float32
+    [{POINT: 0.6, STRUCK: 1.5, LETTER: 0.5}.get(name, 0) for name in f"{CHARACTERS}_{MARKS}_"], np.float32
 )
 
 
@@ -52,7 +52,7 @@ class Label:
         return cls(states_of(characters, CHARACTERS, besides), states_of(marks, MARKS, MARKS * ignore_marks))
 
     def align(self, found: Floats, wanted: Floats) -> float:
-        """Fill in what each frame should say (frames, classes), given what it said. Returns the text's log-likelihood."""
+        """Fill in what each frame should say (frames, classes), given what it said. Gives the log-likelihood."""
         if len(self.characters) - 2 > len(found):
             return 0.0
         likelihood, wanted[:, CHARACTER_HEAD] = alignment(found[:, CHARACTER_HEAD], self.characters)
@@ -120,7 +120,7 @@ def groups(samples: Sequence[Sample], columns: int, rng: np.random.Generator) ->
 
 
 def distorted(group: Sequence[Sample], rng: np.random.Generator, strength: float = 1.0) -> tuple[Floats, list[Target]]:
-    """A batch (N, 32, width, 2) of samples of one width, stretched unevenly both ways, and here and there without ink."""
+    """A batch (N, 32, width, 2) of samples of one width, stretched unevenly, and here and there without ink."""
     pixels: Floats = np.array([sample.pixels for sample in group], np.float32)
     count, _, width, _ = pixels.shape
     for index in np.flatnonzero(rng.random(count) < 0.05):  # so that it can overrule the segmenter

@@ -7,8 +7,6 @@ from edge_mnn.nn.layers import Chain, Conv, GlobalMax, PixelShuffle, Residual
 from edge_mnn.nn.recogniser import new_recogniser
 from edge_mnn.nn.segmenter import new_segmenter
 from edge_mnn.training.fit import cross_entropy, fit
-from edge_mnn.training.shipped.ink import ink_loss
-from edge_mnn.training.shipped.line import frame_loss
 
 STEP = 1e-6
 
@@ -73,15 +71,12 @@ def test_gradients_of_whole_networks_match_finite_differences(build, shape):
     check_gradients(in_double_precision(build(), rng), rng.normal(size=shape), rng, of_inputs=False)
 
 
-@pytest.mark.parametrize("loss", [cross_entropy, ink_loss, frame_loss])
-def test_gradients_of_losses_match_finite_differences(loss):
+def test_the_gradient_of_cross_entropy_matches_finite_differences():
     rng = np.random.default_rng(9)
-    outputs = rng.normal(size=(3, 1, 5, 16))
-    allowed = (rng.random(outputs.shape) < 0.3) | np.isin(np.arange(16), [0, 15])
-    targets = {cross_entropy: np.array([4, 0, 17]), ink_loss: rng.random(outputs.shape), frame_loss: allowed}[loss]
+    outputs, labels = rng.normal(size=(3, 1, 5, 16)), np.array([4, 0, 17])
     direction = rng.normal(size=outputs.shape)
-    expected = slope(lambda: loss(outputs, targets)[0], outputs, direction)
-    assert np.sum(loss(outputs, targets)[1] * direction) == pytest.approx(expected, rel=1e-5)
+    expected = slope(lambda: cross_entropy(outputs, labels)[0], outputs, direction)
+    assert np.sum(cross_entropy(outputs, labels)[1] * direction) == pytest.approx(expected, rel=1e-5)
 
 
 def test_convolution_matches_scipy():

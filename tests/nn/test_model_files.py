@@ -11,7 +11,6 @@ import pytest
 
 from edge_mnn import EdgeMnnError, NeuralNetwork, load_model
 from edge_mnn.nn.files import write_weights
-from edge_mnn.nn.header import SHIPPED
 from edge_mnn.nn.network import Calibration
 from edge_mnn.store.models import find_model, new_model_path
 from tests.support.digit_sets import assert_refused, small_book
@@ -77,6 +76,7 @@ def test_other_weight_files_are_named_for_what_they_are(tmp_path):
     np.savez(tmp_path / "bare.npz", wih=np.zeros((2, 784)))
     with pytest.raises(EdgeMnnError, match="edge-mnn import"):
         load_model(tmp_path / "bare.npz")
+    write_weights(tmp_path / "other.npz", {"kind": "ink"}, {})
     with pytest.raises(EdgeMnnError, match="no network that reads digits"):
         load_model(tmp_path / "other.npz")
 

@@ -1,4 +1,4 @@
-"""How numbers are written. In these lines ? is a letter by hand, A one in print, u one of a unit, and # is struck out."""
+"""How numbers are written. Here ? is a letter by hand, A one in print, u one of a unit, and # is struck out."""
 
 import numpy as np
 import pytest

@@ -76,7 +76,7 @@ class Bench:
 
     def timed(self, reader: str, paths: Iterable[Path], rounds: int = 1) -> tuple[list[dict[str, Any]], Run]:
         """Each file's `text` and `ms` by one of timed.py's readers, and the run as a whole."""
-        python = sys.executable if reader in ("edge_mnn", "pillow") else self.peers_python
+        python = sys.executable if reader.startswith(("edge_mnn", "pillow")) else self.peers_python
         run = self.run(python, "-m", "benchmarks.timed", reader, self.data, rounds, *paths)
         return [json.loads(line) for line in run.output.splitlines()], run
 

@@ -47,18 +47,37 @@ def ppocr_exam(data: Path) -> Reader:
 
     read = ppocr(data)
 
-    def read_page(page: Any, region: list[float]) -> str:
-        pixels = page.render(scale=200 / 72).to_numpy()
-        left, top, right, bottom = (
-            round(edge * side) for edge, side in zip(region, pixels.shape[1::-1] * 2, strict=True)
-        )
-        return read(pixels[top:bottom, left:right].copy())
-
     def read_pages(path: str) -> str:
         region = tomllib.loads(Path(path).with_suffix(".toml").read_text())["fields"]["student"]["region"]
-        return "\n".join(read_page(page, region) for page in pypdfium2.PdfDocument(path))
+        return "\n".join(
+            read(_crop(page.render(scale=200 / 72).to_numpy(), region)) for page in pypdfium2.PdfDocument(path)
+        )
 
     return read_pages
+
+
+def ppocr_fields(data: Path) -> Reader:
+    """The same for each field of a pile's form, on the pages that its truth.tsv names, with no aligning."""
+    import pypdfium2
+
+    read = ppocr(data)
+
+    def read_pages(path: str) -> str:
+        pile = Path(path).parents[1]
+        fields, truth = tomllib.loads((pile / "form.toml").read_text())["fields"], (pile / "truth.tsv").read_text()
+        texts = []
+        for number, page in enumerate(pypdfium2.PdfDocument(path), 1):
+            pixels = page.render(scale=200 / 72).to_numpy()
+            if f"#{number}\t" in truth:
+                texts += [read(_crop(pixels, field["region"])) for field in fields.values()]
+        return "\n".join(texts)
+
+    return read_pages
+
+
+def _crop(pixels: Any, region: list[float]) -> Any:
+    left, top, right, bottom = (round(edge * side) for edge, side in zip(region, pixels.shape[1::-1] * 2, strict=True))
+    return pixels[top:bottom, left:right].copy()
 
 
 def opencv(data: Path) -> Reader:

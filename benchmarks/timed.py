@@ -15,6 +15,19 @@ def edge_mnn(data: Path) -> peers.Reader:
     return lambda path: read(path)[0].text
 
 
+def edge_mnn_sheets(data: Path) -> peers.Reader:
+    """A file of a pile, with the pile's form or else as a table."""
+    from edge_mnn import Form, Table, read
+    from edge_mnn.forms.files import read_form
+
+    def read_all(path: str) -> str:
+        toml = Path(path).parents[1] / "form.toml"
+        readings = read(path, form=read_form(toml) if toml.exists() else Form(tables=(Table(),)))
+        return "\n".join(reading.text for reading in readings)
+
+    return read_all
+
+
 def pillow(data: Path) -> peers.Reader:
     """The quickest decode of a JPEG: grey, at an eighth of its width."""
     from PIL import Image
@@ -33,7 +46,9 @@ def seconds() -> float:
 
 
 def main(name: str, data: str, rounds: str, *paths: str) -> None:
-    read = ({"edge_mnn": edge_mnn, "pillow": pillow}.get(name) or getattr(peers, name))(Path(data))
+    read = (
+        {"edge_mnn": edge_mnn, "edge_mnn_sheets": edge_mnn_sheets, "pillow": pillow}.get(name) or getattr(peers, name)
+    )(Path(data))
     if len(paths) > 1:
         read(paths[0])  # the first call loads what is still missing
     times: list[list[float]] = [[] for _ in paths]

@@ -118,7 +118,7 @@ class SheetReader:
             doubt = None
             if length > form.every:
                 doubt = "nothing tells the pages of a sheet apart: give the form a template, or `every`"
-            elif page.pages_in_file % length and page.pages_in_file > 1:
+            elif page.pages_in_file % length:
                 doubt = f"a page is missing or extra: the file has {page.pages_in_file}, and a sheet {length}"
             fields, tables = [field for field in form.fields if field.page == number], []
             for table in (table for table in form.tables if table.page == number):

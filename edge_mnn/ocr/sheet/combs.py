@@ -6,15 +6,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mnn.ocr.sheet.pixels import Mask, closed, components, grown, opened
+from edge_mnn.ocr.sheet.pixels import Mask, Pixels, closed, components, grown, opened
 from edge_mnn.ocr.sheet.print_ import Print
 
+DIGIT, CROSS, BLANK = "0", "x", " "
 SLANTS = np.radians(np.arange(22, 76, 4))  # of a cross's strokes, from the level
 
 
 def boxes_of(printed: Print, region: tuple[int, int, int, int]) -> list[tuple[int, int]]:
     """The left and right edge of each box in a region; none if it is no comb."""
     left, top, right, bottom = region
+    if not printed.down[top:bottom, left + printed.slack : right - printed.slack].any():
+        return []
     labels, boxes, _ = components(grown(printed.down, 3, 1))
     on_a_line = np.bincount(labels[opened(printed.ink, 25, 1)], minlength=len(boxes)) > 0
     inside = np.minimum(boxes[:, 3], bottom) - np.maximum(boxes[:, 1], top)
@@ -30,6 +33,32 @@ def boxes_of(printed: Print, region: tuple[int, int, int, int]) -> list[tuple[in
         (int(edge), int(edge + width)) for edge, width in zip(edges, widths, strict=False) if width > 0.7 * widths.max()
     ]
     return found if len(found) > 1 and sum(b - a for a, b in found) > 0.55 * (right - left) else []
+
+
+def contents_of(boxes: list[tuple[int, int]], own: Mask, writing: Pixels, height: int) -> tuple[str, Mask]:
+    """DIGIT, CROSS or BLANK for each box; and the ink that is no digit: crosses, and scraps of the boxes' sides."""
+    labels, pieces, _ = components(own)
+    middles, (widths, heights) = (pieces[:, 0] + pieces[:, 2]) / 2, (pieces[:, 2:] - pieces[:, :2]).T
+    aside = np.abs(middles[:, None] - np.ravel(boxes)).min(axis=1) / np.ptp(boxes[0])
+    is_scrap = (aside < 0.15) & (widths < 3 + heights / 8) & (heights > 2 * widths)
+    contents, no_digit = "", np.zeros(len(pieces), bool)
+    for left, right in boxes:
+        within = (middles >= left) & (middles < right) & (heights > 0)
+        if np.any(within & ~is_scrap & (heights > 0.25 * height)):  # else a scrap may be the box's 1
+            no_digit |= within & is_scrap
+            within &= ~is_scrap
+        if not within.any() or heights[within].max() < 0.14 * height:
+            contents += BLANK
+            continue
+        part = np.s_[:, pieces[within, 0].min() : pieces[within, 2].max()]
+        ink = np.take(within, labels[part])
+        contents += CROSS if is_cross(ink & (writing[part] >= 0.45 * writing[part][ink].max())) else DIGIT
+        no_digit |= within & contents.endswith(CROSS)
+    return contents, np.take(no_digit, labels)
+
+
+def gap_in(contents: str) -> str | None:
+    return "a box between its digits is empty" if set(contents.strip(BLANK + CROSS)) - {DIGIT} else None
 
 
 def is_cross(ink: Mask) -> bool:

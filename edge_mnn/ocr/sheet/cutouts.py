@@ -37,6 +37,7 @@ from edge_mnn.records import WHOLE_PAGE, Box
 
 TALLEST = 90  # pixels: a field that is higher is roomy, and its writing no larger for that
 MISFIT = "the print around it does not fit the template"
+ON_A_LINE = "a stroke lies along a printed line"
 BEYOND = "it is not all within the picture"
 
 
@@ -83,7 +84,7 @@ class _Window:
     @classmethod
     def around(cls, area: Area) -> Self:
         width, height = np.maximum(np.rint(side_lengths(area.corners)), 4).astype(int).tolist()
-        across, down = (max(12, int(share * min(height, TALLEST))) for share in (0.9, 0.6))
+        across, down = (max(12, int(share * min(height, TALLEST))) for share in (0.75, 0.55))
         region = across, down, across + width, down + height
         return cls(
             np.array([width + 2 * across, height + 2 * down]), region, homography(corners_of(region), area.corners)
@@ -139,21 +140,24 @@ def _cut(
     if not layout.is_exact and printed.shows_in(dark) < 0.6:
         doubt = doubt or MISFIT
     marks = Separation(dark, printed)
-    if marks.unclear()[window.inner].sum() > 0.6 * height:
-        doubt = doubt or "a stroke lies along a printed line"
+    on_a_line = ON_A_LINE if marks.unclear()[window.inner].sum() > 0.6 * height else None
     if not marks.sure[window.inner].any():
-        return replace(target, doubt=doubt)
+        return replace(target, doubt=doubt or on_a_line)
     writing, ink = marks.writing()
     own, shared = own_ink(ink, window.region, window.mask_of(others))
     kept = np.zeros_like(own)
     kept[window.inner] = True  # with all that is too faint to be sure of, for the engine to judge
     writing *= (kept & ~grown(ink & ~own, 5)) | grown(own, 3)
-    sizes = np.ptp(components(own)[1][1:].reshape(-1, 2, 2), axis=1).max(axis=1)
-    has_stubs = (own & ~marks.sure).any() and sizes.min() > 0.45 * sizes.max()
-    target = replace(target, doubt=doubt or shared, has_stubs=bool(has_stubs))
     if boxes := [] if area.is_cell else combs.boxes_of(printed, window.region):
-        target = _with_boxes(target, boxes, own, writing, height)
-    return _trimmed(target, own, writing, height, to_page)
+        contents, no_digit = combs.contents_of(boxes, own, writing, height)
+        own, writing = own & ~no_digit, writing * ~grown(no_digit, 5)
+        target = replace(target, filled_boxes=contents.count(combs.DIGIT))
+        shared = shared or combs.gap_in(contents)
+        on_a_line = on_a_line if combs.BLANK in contents else None  # with every box taken, it is no lost digit
+    has_stubs = bool((own & ~marks.sure).any()) and not _has_dot(own)
+    return _trimmed(
+        replace(target, doubt=doubt or shared or on_a_line, has_stubs=has_stubs), own, writing, height, to_page
+    )
 
 
 def _local_shift(dark: Pixels, printed: Pixels) -> NDArray[Any]:
@@ -161,7 +165,7 @@ def _local_shift(dark: Pixels, printed: Pixels) -> NDArray[Any]:
     if printed.max() < 60:
         return np.zeros(2, int)
     shift, score = best_shift(cv2.pyrDown(np.minimum(dark, 90)), cv2.pyrDown(np.minimum(printed, 90)), 0.08)
-    return np.rint(2 * shift * (score > 0.3)).astype(int)
+    return np.rint(np.multiply(shift, 2 * (score > 0.3))).astype(int)
 
 
 def _grain(dark: Pixels) -> int:
@@ -178,28 +182,10 @@ def _is_light_on_dark(grey: Pixels, printed: Mask) -> bool:
     return lightest - usual > max(60, 3 * (usual - darkest))
 
 
-def _with_boxes(target: Target, boxes: list[tuple[int, int]], own: Mask, writing: Pixels, height: int) -> Target:
-    """Count a comb's boxes that hold a digit, and take the crosses in the others out of `own` and `writing`."""
-    labels, pieces, _ = components(own)
-    middles, heights = (pieces[:, 0] + pieces[:, 2]) / 2, pieces[:, 3] - pieces[:, 1]
-    heights[0] = 0
-    filled = []
-    for place, (left, right) in enumerate(boxes):
-        within = (middles >= left) & (middles < right) & (heights > 0)
-        if not within.any() or np.ptp(pieces[within & (heights >= heights[within].max() / 3)][:, 1::2]) < 0.14 * height:
-            continue
-        ink = within[labels]
-        if combs.is_cross(ink & (writing >= 0.45 * writing[ink].max())):
-            own &= ~ink
-            writing[grown(ink, 5)] = 0
-        else:
-            filled.append(place)
-    has_gap = filled and filled[-1] - filled[0] >= len(filled)
-    return replace(
-        target,
-        filled_boxes=len(filled),
-        doubt=target.doubt or ("a box between its digits is empty" if has_gap else None),
-    )
+def _has_dot(own: Mask) -> bool:
+    pieces = components(own)[1][1:]
+    sizes = (pieces[:, 2:] - pieces[:, :2]).max(axis=1)
+    return sizes.min() < 0.45 * sizes.max()
 
 
 def _trimmed(target: Target, own: Mask, writing: Pixels, height: int, to_page: Matrix) -> Target:

@@ -13,8 +13,8 @@ def own_ink(ink: Mask, region: tuple[int, int, int, int], others: Mask) -> tuple
     """The strokes that lie mostly in the region, whole, and any doubt about them. `others` covers the other fields."""
     left, top, right, bottom = region
     labels, boxes, areas = components(ink)
-    inside = np.bincount(labels[top:bottom, left:right].ravel(), minlength=len(areas))
-    elsewhere = np.bincount(labels[others], minlength=len(areas))
+    inside = np.bincount(labels[top:bottom, left:right][ink[top:bottom, left:right]], minlength=len(areas))
+    elsewhere = np.bincount(labels[others & ink], minlength=len(areas))
     share = inside / np.maximum(areas, 1)
     heights = boxes[:, 3] - boxes[:, 1]
     is_large = heights > 0.3 * min(bottom - top, 70)
@@ -59,7 +59,7 @@ def own_ink(ink: Mask, region: tuple[int, int, int, int], others: Mask) -> tuple
             break
         is_own |= follows
 
-    own = is_own[labels]
+    own = np.take(is_own, labels)
     if is_joined.any():
         own &= ~(is_joined[labels] & others)
     if not own.any() and np.any(

@@ -1,6 +1,7 @@
 """Small operations on grey pictures and on points."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import cv2
@@ -57,14 +58,25 @@ def closed(pixels: Pixels, width: int, height: int) -> Pixels:
 
 
 def _filtered(pixels: Pixels, operation: int, width: int, height: int) -> Pixels:
-    kernel = np.ones((height | 1, width | 1), np.uint8)  # an even side would shift the picture
-    return cv2.morphologyEx(pixels.view(np.uint8), operation, kernel).view(pixels.dtype)
+    return cv2.morphologyEx(pixels.view(np.uint8), operation, _rectangle(width, height)).view(pixels.dtype)
+
+
+@cache
+def _rectangle(width: int, height: int) -> Pixels:
+    return np.ones((height | 1, width | 1), np.uint8)  # an even side would shift the picture
 
 
 def components(mask: Mask) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Labels (h, w), with 0 for the ground, and for each label its box (n, 4) in pixels and its area (n,)."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return labels, np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]), stats[:, 4]
+    """Labels (h, w), and for each its box (n, 4) in pixels and its area (n,). Label 0 is the ground, with neither."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    # Walking the outlines is several times as fast as OpenCV's own statistics, which visit all the bare paper.
+    boxes = np.zeros((count, 4), int)
+    contours, family = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for contour, parent in zip(contours, family[0, :, 3].tolist() if contours else (), strict=True):
+        if parent < 0:
+            left, top, width, height = cv2.boundingRect(contour)
+            boxes[labels[contour[0, 0, 1], contour[0, 0, 0]]] = left, top, left + width, top + height
+    return labels, boxes, np.bincount(labels[mask], minlength=count)
 
 
 def corners_of(box: Iterable[Any]) -> Points:
@@ -110,17 +122,21 @@ def sampled(pixels: Pixels, matrix: Matrix, size: Points, beyond: int | None = N
     return cv2.warpPerspective(pixels, by_centres, (int(size[0]), int(size[1])), None, flags, border, (beyond or 0,))
 
 
-def best_shift(pixels: Pixels, pattern: Pixels, reluctance: float) -> tuple[Points, float]:
+def best_shift(pixels: Pixels, pattern: Pixels, reluctance: float) -> tuple[tuple[float, float], float]:
     """How far from the middle of `pixels` a smaller pattern fits best, and its correlation there.
 
     A shift to the edge must gain `reluctance`, so that a pattern does not slide along a line, or jump to the next.
     """
     scores = cv2.matchTemplate(pixels, pattern, cv2.TM_CCOEFF_NORMED)
     reach = len(scores) // 2
-    cost = reluctance * (np.arange(-reach, reach + 1, dtype=np.float32) / reach) ** 2
-    y, x = divmod(int((scores - cost - cost[:, None]).argmax()), len(scores))
-    shift = [at - reach + _summit(line, at) for line, at in ((scores[y], x), (scores[:, x], y))]
-    return np.array(shift), float(scores[y, x])
+    y, x = divmod(int((scores - _bowl(reach, reluctance)).argmax()), len(scores))
+    return (x - reach + _summit(scores[y], x), y - reach + _summit(scores[:, x], y)), scores.item(y, x)
+
+
+@cache
+def _bowl(reach: int, depth: float) -> NDArray[Any]:
+    cost = depth * (np.arange(-reach, reach + 1, dtype=np.float32) / reach) ** 2
+    return cost + cost[:, None]
 
 
 def _summit(values: NDArray[Any], at: int) -> float:

@@ -78,18 +78,22 @@ class Separation:
         heights = boxes[:, 3] - boxes[:, 1]
         is_unclear = ~is_writing & (heights > printed.short_digit) & (areas > 2 * heights)
         self.sure = np.take(is_writing, labels)  # writing, but for what the print hides
-        self._unclear = np.take(is_unclear, labels) & marks
+        self._unclear = np.take(is_unclear, labels) if is_unclear.any() else False
 
     def unclear(self) -> Mask:
         """Upright strokes on or against the print, which may be a 1 or a flaw."""
         weight = cv2.blur(self.dark, (9, 1))
-        usual = np.maximum(opened(weight, 1, self.printed.long_down), np.sort(weight[::3], axis=0)[len(weight) // 6])
+        usual = np.maximum(
+            opened(weight, 1, self.printed.long_down), np.sort(weight[::8], axis=0, kind="stable")[len(weight) // 16]
+        )
         thickened = self.down & ~grown(self.sure, 9) & (cv2.subtract(weight, usual) > np.maximum(0.7 * usual, 30))
         return self._unclear | opened(thickened, 1, self.printed.short_digit)
 
     def writing(self) -> tuple[Pixels, Mask]:
         """The darkness of the writing alone, with the parts that lie on print put back, and where its strokes are."""
         dark, ruled = self.dark, self.across | self.down
+        if not (self.sure & grown(self.fringe, 3)).any():
+            return self.rest * ~self.fringe, self.sure
         # Next to writing it pays to know a line's width exactly, so that a stroke along it is not lost with it.
         usual = np.maximum(_median_along(dark, self.across), _median_along(dark.T, self.down.T).T)
         exact = np.minimum(cv2.addWeighted(usual, 1.1, grown(usual, 3), 0.25, 8), self.lines)

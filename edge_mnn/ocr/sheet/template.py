@@ -32,8 +32,8 @@ from edge_mnn.records import FormError, PictureError
 
 MAX_PAGES = 100
 PATCH = 32  # pixels of print around an anchor
-MOST_ANCHORS = 110
-FINE_SIDES = 1700, 2800  # the least and the most pixels along a page, when fields are cut out
+MOST_ANCHORS = 90
+FINE_SIDES = 1500, 2800  # the least and the most pixels along a page, when fields are cut out
 FIELD_HEIGHT = 44  # pixels that the lowest field should get
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from edge_mnn.forms.allowed import class_list
 from edge_mnn.forms.files import FIELD_KEYS, FORM_KEYS
 from edge_mnn.forms.form import Field, Form, ListFile, Table
 from edge_mnn.ocr.status import judge
@@ -73,6 +74,12 @@ def test_a_form_without_fields_reads_the_whole_page(form):
         ("[fields.a]\nallowed = [123]\nlength = 4", "not 4 digits long: '123'"),
         ("[fields.a]\nallowed = { column = 'id' }", "names no file"),
         ("rotate = 450", "at most 360"),
+        ("# nothing", "is empty"),
+        ("template = 'gone.pdf'", "gone.pdf is not there"),
+        ("template = 'a'\nsample = 'b'", "do the same job"),
+        ("[tables.t]\nrows = 3", "rows and columns go together"),
+        ("[tables.t]\nrows = 3000\ncolumns = 3000", "more than 20000 cells"),
+        ("[fields.q1]\n[fields.total]\nsum_of = ['ql']", "did you mean 'q1'"),
         ("every = 0", "at least 1"),
         ("[fields.a", "not valid TOML"),
     ],
@@ -97,6 +104,35 @@ def test_a_fault_in_a_form_names_the_file_and_the_cause(form, text, said):
 def test_the_library_refuses_what_a_file_would(kind, keys, said):
     with pytest.raises(EdgeMnnError, match=said):
         kind(**keys)
+
+
+SUMS = """\
+template = "class.csv"
+[fields.student]
+allowed = "class.csv"
+[fields.total]
+sum_of = ["marks.*.2", "marks.1.*"]
+[tables.marks]
+region = [0, 0, 0.8, 0.6]
+rows = 3
+columns = 2
+max = 20
+"""
+
+
+def test_a_table_s_cells_are_optional_fields_that_a_sum_may_name(form):
+    exam = form(SUMS)
+    assert exam.field("marks.3.2") == Field("marks.3.2", (0.4, 0.6 * 2 / 3, 0.8, 0.6), max=20, optional=True)
+    assert exam.field("marks.4.1") is None and len(exam.all_fields) == 8
+    assert [part.name for part in exam.parts_of(exam.fields[1])] == ["marks.1.2", "marks.2.2", "marks.3.2", "marks.1.1"]
+
+
+def test_a_form_and_its_class_list_survive_json(form):
+    exam = form(SUMS, b"Class 7\nSurname;First name;No;Seat\n't Hart;Ada;007;B\nLi;Bo;12;\n")
+    copy = Form.from_dict(json.loads(json.dumps(exam.as_dict())))
+    listed = class_list(copy.fields[0])
+    assert copy == exam and listed.headings == ("Surname", "First name", "Seat")
+    assert (listed.rows["12"], listed.name_of("007")) == (("Li", "Bo", ""), "'t Hart Ada")
 
 
 def test_an_unknown_form_names_the_nearest(form, home):

@@ -19,7 +19,7 @@ def boxes_of(printed: Print, region: tuple[int, int, int, int]) -> list[tuple[in
     if not printed.down[top:bottom, left + printed.slack : right - printed.slack].any():
         return []
     labels, boxes, _ = components(grown(printed.down, 3, 1))
-    on_a_line = np.bincount(labels[opened(printed.ink, 25, 1)], minlength=len(boxes)) > 0
+    on_a_line = np.bincount(labels[opened(grown(printed.ink, 1, 3), 25, 1)], minlength=len(boxes)) > 0
     inside = np.minimum(boxes[:, 3], bottom) - np.maximum(boxes[:, 1], top)
     middles = (boxes[:, 0] + boxes[:, 2]) // 2
     reach = printed.height / 4
@@ -40,8 +40,8 @@ def contents_of(boxes: list[tuple[int, int]], own: Mask, writing: Pixels, height
     labels, pieces, _ = components(own)
     middles, (widths, heights) = (pieces[:, 0] + pieces[:, 2]) / 2, (pieces[:, 2:] - pieces[:, :2]).T
     aside = np.abs(middles[:, None] - np.ravel(boxes)).min(axis=1) / np.ptp(boxes[0])
-    is_scrap = (aside < 0.15) & (widths < 3 + heights / 8) & (heights > 2 * widths)
-    contents, no_digit = "", np.zeros(len(pieces), bool)
+    is_scrap = (aside < 0.2) & (widths < 3 + heights / 8) & (heights > 2 * widths)
+    contents, no_digit = "", is_scrap & ((middles < boxes[0][0]) | (middles >= boxes[-1][1]))
     for left, right in boxes:
         within = (middles >= left) & (middles < right) & (heights > 0)
         if np.any(within & ~is_scrap & (heights > 0.25 * height)):  # else a scrap may be the box's 1
@@ -50,6 +50,7 @@ def contents_of(boxes: list[tuple[int, int]], own: Mask, writing: Pixels, height
         if not within.any() or heights[within].max() < 0.14 * height:
             contents += BLANK
             continue
+        within &= heights > heights[within].max() / 4
         part = np.s_[:, pieces[within, 0].min() : pieces[within, 2].max()]
         ink = np.take(within, labels[part])
         contents += CROSS if is_cross(ink & (writing[part] >= 0.45 * writing[part][ink].max())) else DIGIT

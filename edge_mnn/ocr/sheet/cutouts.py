@@ -122,7 +122,7 @@ def _cut(
     height = min(window.height, TALLEST)
     slack = max(SLACK, height // 8 if area.is_cell else height // 6)
     printed = Print(sampled(layout.printed, window.to_layout, window.size, 0), window.height, slack)
-    reach = 0 if layout.is_exact else 2 * max(2, height // (10 if area.is_cell else 7))
+    reach = 0 if layout.is_exact else 2 * max(2, height // (10 if area.is_cell else 6))
     grey = sampled(part, from_page @ to_page @ translation(-reach, -reach), window.size + 2 * reach)
     dark = darkness(grey, max(15, height // 2))
     x, y = _local_shift(dark, printed.dark) + reach if reach else (0, 0)
@@ -154,7 +154,7 @@ def _cut(
         target = replace(target, filled_boxes=contents.count(combs.DIGIT))
         shared = shared or combs.gap_in(contents)
         on_a_line = on_a_line if combs.BLANK in contents else None  # with every box taken, it is no lost digit
-    has_stubs = bool((own & ~marks.sure).any()) and not _has_dot(own)
+    has_stubs = bool((own & ~marks.sure).any()) and not _has_dot(own, marks.fringe)
     return _trimmed(
         replace(target, doubt=doubt or shared or on_a_line, has_stubs=has_stubs), own, writing, height, to_page
     )
@@ -182,10 +182,12 @@ def _is_light_on_dark(grey: Pixels, printed: Mask) -> bool:
     return lightest - usual > max(60, 3 * (usual - darkest))
 
 
-def _has_dot(own: Mask) -> bool:
-    pieces = components(own)[1][1:]
+def _has_dot(own: Mask, printed: Mask) -> bool:
+    """Whether there is a small, loose piece, most of which is clear of the print."""
+    labels, pieces, areas = components(own)
     sizes = (pieces[:, 2:] - pieces[:, :2]).max(axis=1)
-    return sizes.min() < 0.45 * sizes.max()
+    is_clear = np.bincount(labels[own & ~printed], minlength=len(areas)) > areas / 2
+    return bool(np.any(is_clear & (sizes < 0.45 * sizes.max())))
 
 
 def _trimmed(target: Target, own: Mask, writing: Pixels, height: int, to_page: Matrix) -> Target:

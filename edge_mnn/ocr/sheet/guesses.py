@@ -41,7 +41,10 @@ class Look:
     @classmethod
     def of(cls, grey: Pixels) -> Self:
         coarse = grown(grey[::8, ::8].copy(), 5)
-        return cls(darkness(grey, 11), bool(np.percentile(coarse, 2) > 0.88 * np.median(coarse) > 170))
+        return cls(
+            darkness(grey, 11, int(np.median(coarse)) // 3),
+            bool(np.percentile(coarse, 2) > 0.88 * np.median(coarse) > 170),
+        )
 
     @cached_property
     def smooth(self) -> Pixels:

@@ -34,14 +34,13 @@ def size_of(pixels: Pixels) -> Points:
     return np.array(pixels.shape[1::-1])
 
 
-def paper_tone(grey: Pixels, reach: int) -> Pixels:
-    """The picture without its dark marks that are narrower than `reach`."""
-    return cv2.blur(closed(grey, reach, reach), (3, 3))
+def darkness(grey: Pixels, reach: int, black: int = 0) -> Pixels:
+    """The share of the paper's light that marks narrower than `reach` take, as 0..255, whatever the lighting.
 
-
-def darkness(grey: Pixels, reach: int) -> Pixels:
-    """The share of the paper's light that marks narrower than `reach` take, as 0..255, whatever the lighting."""
-    return 255 - cv2.divide(grey, np.maximum(paper_tone(grey, reach), 1), scale=255)
+    Where the ground itself is darker than `black`, as in a printed bar, there is only noise, and the share is 0.
+    """
+    paper = cv2.blur(closed(grey, reach, reach), (3, 3))
+    return (255 - cv2.divide(grey, paper, scale=255)) * (paper > black)
 
 
 def grown(pixels: Pixels, width: int, height: int | None = None) -> Pixels:

@@ -48,9 +48,10 @@ class Print:
         return opened(self.ink, 1, min(17, self.height // 2))
 
     def shows_in(self, dark: Pixels) -> float:
-        """The share of the print that a page shows too."""
-        strong = self.dark > 90
-        return float(grown(dark > FAINTEST, 2 * self.slack - 1)[strong].mean()) if strong.sum() > self.height else 1.0
+        """The share of the print that a page shows too. Level lines still show when it is off to one side."""
+        shown, strong = grown(dark > FAINTEST, 2 * self.slack - 1), self.dark > 90
+        parts = strong, strong & ~self.across
+        return min((float(shown[part].mean()) for part in parts if np.count_nonzero(part) > self.height), default=1.0)
 
 
 class Separation:
@@ -92,16 +93,17 @@ class Separation:
     def writing(self) -> tuple[Pixels, Mask]:
         """The darkness of the writing alone, with the parts that lie on print put back, and where its strokes are."""
         dark, ruled = self.dark, self.across | self.down
-        if not (self.sure & grown(self.fringe, 3)).any():
+        if not (self.sure & grown(self.fringe, 3, 7)).any():
             return self.rest * ~self.fringe, self.sure
         # Next to writing it pays to know a line's width exactly, so that a stroke along it is not lost with it.
         usual = np.maximum(_median_along(dark, self.across), _median_along(dark.T, self.down.T).T)
         exact = np.minimum(cv2.addWeighted(usual, 1.1, grown(usual, 3), 0.25, 8), self.lines)
         rest = cv2.subtract(dark, exact) * ~self.covered
         beside = (rest > np.maximum(grown(self.rest, 9) // 3, int(self.level))) & ruled
-        ink = self.sure
+        ink = self.sure.copy()
         for _ in range(self.printed.short_digit // 2):
             ink = ink | (grown(ink, 3) & beside)
+        ink |= self._dots(beside & ~grown(ink, 5) & ~grown(self.down, 7), rest)
 
         hidden = (self.covered | ruled) & (dark > self.level) & ~ink
         bridges = closed(ink, 7, 7) | (closed(ink, 11, 1) & ~self.across) | (closed(ink, 1, 11) & ~self.down)
@@ -110,6 +112,16 @@ class Separation:
         pen = grown(cv2.blur(rest * self.sure, (2, 2)), 11)  # a stroke is no darker on a line than beside it
         edges = rest * (grown(ink, 3) | ~self.fringe)
         return np.where(ink & (self.covered | ruled), np.minimum(dark, pen), edges), ink
+
+    def _dots(self, bulges: Mask, rest: Pixels) -> Mask:
+        """The bulges of a level line that are round, about as dark as the pen, and between two digits."""
+        labels, boxes, areas = components(closed(bulges & (rest > self.rest.max() // 3), 1, 5))
+        digit, is_dot = self.printed.short_digit, np.zeros(len(areas), bool)
+        for index in np.flatnonzero((areas >= 6) & (boxes[:, 2] - boxes[:, 0] < 0.6 * digit)):
+            left, top, right, _ = boxes[index]
+            above = self.sure[max(top - digit, 0) : top]
+            is_dot[index] = above[:, max(left - digit, 0) : left].any() and above[:, right : right + digit].any()
+        return np.take(is_dot, labels)
 
 
 def _median_along(dark: Pixels, lines: Mask) -> Pixels:

@@ -24,8 +24,9 @@ from edge_mnn.ocr.sheet.template import PATCH, TemplatePage
 
 REACH = 6  # pixels around its expected place in which an anchor is sought
 ALIKE = 0.55  # the correlation at which an anchor is found
+ALIKE_UNDER_WRITING = 0.3
 CURL = 45  # pixels over which the paper's bending counts as even
-PRINTED = 0.78  # the share of a sample's anchors that can be expected to be print, and not its writing
+PRINTED = 0.86  # the share of a sample's anchors that can be expected to be print, and not its writing
 MOST_ROUNDS = 8
 # Shares of a page's anchors that are found:
 SETTLED = 0.95  # no other guess is tried
@@ -41,13 +42,19 @@ class Fit:
     found: Mask  # for each anchor
     offsets: Points  # for each anchor, how far the paper's curl moves it
     seen: Mask  # for each anchor, whether it is within the picture
-    likeness: float = 0  # the correlations of those that are found, added up: it tells good fits apart
+    correlations: Points  # for each anchor
+
+    @cached_property
+    def likeness(self) -> float:
+        """The correlations of the anchors that are found, added up. It tells good fits apart."""
+        return float(self.correlations[self.found].sum())
 
     @cached_property
     def score(self) -> float:
         """The share of the anchors that are found. One that is beyond the picture counts a little against it."""
         weights = np.where(self.seen, 1, 0.25)
-        groups = [group for group in (np.ones_like(self.seen), self.template.is_distinct) if group.sum() >= 4]
+        distinct = self.template.is_distinct & ~self.template.is_in_a_field
+        groups = [group for group in (np.ones_like(self.seen), distinct) if group.sum() >= 4]
         share = min((float(self.found[group].sum() / weights[group].sum()) for group in groups), default=0)
         return share / (PRINTED if self.template.is_filled else 1)
 
@@ -55,8 +62,8 @@ class Fit:
         """The offsets of the anchors near each point (n, 2), averaged."""
         anchors = self.template.anchors[self.found]
         squares = ((points[:, None] - anchors) ** 2).sum(axis=2) / CURL**2
-        weights = 1 / (0.3 + squares) ** 2
-        return weights @ self.offsets[self.found] / (weights.sum(axis=1, keepdims=True) + 0.002)
+        weights = self.correlations[self.found] ** 5 / (0.3 + squares) ** 2  # a poor match may have slid along a line
+        return weights @ self.offsets[self.found] / (weights.sum(axis=1, keepdims=True) + 0.001)
 
     def on_page(self, points: Points) -> Points:
         """Points (n, 2) from fractions of the template's page to fractions of the picture."""
@@ -116,11 +123,11 @@ def fitted(template: TemplatePage, page: Look, matrix: Matrix) -> Fit:
     """From a guess, find the anchors that are near their places, fit to those, and so reach ever more of them."""
     anchors = template.anchors
     nothing = np.zeros(len(anchors), bool)
-    best = fit = Fit(template, page, matrix, nothing, np.zeros(anchors.shape), ~nothing)
+    best = fit = Fit(template, page, matrix, nothing, np.zeros(anchors.shape), ~nothing, np.zeros(len(anchors)))
     for _ in range(MOST_ROUNDS):
         expected = fit.bend(anchors)
         offsets, correlations = _search(fit, expected)
-        found = _agreeing(anchors, offsets, correlations > ALIKE)
+        found = _agreeing(anchors, offsets, correlations > np.where(template.is_in_a_field, ALIKE_UNDER_WRITING, ALIKE))
         if found.sum() < 4 or (update := _flat_part(anchors[found], (anchors + offsets)[found])) is None:
             break
         matrix = fit.matrix @ update
@@ -129,10 +136,10 @@ def fitted(template: TemplatePage, page: Look, matrix: Matrix) -> Fit:
         left_over = mapped(anchors + offsets, np.linalg.inv(update)) - anchors
         places = mapped(anchors, matrix)
         seen = np.all((places > 0) & (places < size_of(page.dark)), axis=1)
-        fit = Fit(template, page, matrix, found & seen, left_over, seen, correlations[found & seen].sum())
+        fit = Fit(template, page, matrix, found & seen, left_over, seen, correlations)
         gained = fit.likeness - best.likeness
         best = fit if gained >= 0 else best
-        if gained < 0.5 or (fit.score > 0.97 and np.abs(offsets - expected)[found].max() < REACH - 1):
+        if gained < 0.5 or (fit.found.mean() > 0.97 and np.abs(offsets - expected)[found].max() < REACH - 1):
             break
     return best
 
@@ -143,7 +150,7 @@ def _in_step(fit: Fit) -> Fit:
         while True:
             moved = replace(fit, matrix=fit.matrix @ translation(*step))
             correlations = _search(moved, fit.bend(fit.template.anchors))[1]
-            if correlations[correlations > ALIKE].sum() <= fit.likeness:
+            if correlations[correlations > ALIKE_UNDER_WRITING].sum() <= fit.likeness:
                 break
             if (other := fitted(fit.template, fit.page, moved.matrix)).likeness <= fit.likeness + 0.1:
                 break

@@ -32,7 +32,7 @@ from edge_mnn.records import FormError, PictureError
 
 MAX_PAGES = 100
 PATCH = 32  # pixels of print around an anchor
-MOST_ANCHORS = 90
+ANCHORS = 80  # about so many are spread over a page
 FINE_SIDES = 1500, 2800  # the least and the most pixels along a page, when fields are cut out
 FIELD_HEIGHT = 44  # pixels that the lowest field should get
 
@@ -45,12 +45,36 @@ class TemplatePage:
     is_filled: bool = False  # a sample, whose writing no other sheet has
 
     @cached_property
+    def _near_fields(self) -> Pixels:
+        """1 in and around the fields, at half the size of `look`."""
+        mask = np.zeros([-(-side // 2) for side in self.look.dark.shape], np.uint8)
+        if self.layout:
+            scale = max(mask.shape) / max(self.layout.printed.shape)
+            for area in self.layout.areas:
+                cv2.fillConvexPoly(mask, (area.corners * scale).astype(np.int32), (1,))
+        return grown(mask, 9)
+
+    @cached_property
+    def is_in_a_field(self) -> Mask:
+        """For each anchor, whether writing is to be expected around it."""
+        return self._near_fields[self.anchors[:, 1] // 2, self.anchors[:, 0] // 2] > 0
+
+    @cached_property
     def anchors(self) -> Points:
         """Corners of the print (n, 2), spread over the page, in whole pixels of `look`."""
         small = cv2.pyrDown(self.look.smooth)
-        spread = np.sqrt(np.count_nonzero(grown(small > 20, 9)) / MOST_ANCHORS)
-        found = cv2.goodFeaturesToTrack(small, 2 * MOST_ANCHORS, 0.02, max(0.8 * spread, 7), blockSize=5)
-        return np.empty((0, 2), int) if found is None else 2 * found.reshape(-1, 2).astype(int)
+        # A watermark may lie elsewhere on the next print run, or not show at all.
+        small *= grown(small > 0.45 * small.max(), 5)
+        spread = 0.8 * np.sqrt(np.count_nonzero(grown(small > 20, 9)) / ANCHORS)
+        near_fields = self._near_fields
+        close = min(spread, 0.8 * np.sqrt(np.count_nonzero(near_fields) / 30))  # there they matter most
+        found = [
+            cv2.goodFeaturesToTrack(small, 2 * ANCHORS, quality, max(apart, 7), mask=mask, blockSize=5)
+            for mask, apart, quality in ((near_fields, close, 0.1), (1 - near_fields, spread, 0.02))
+        ]
+        return 2 * np.concatenate(
+            [np.empty((0, 2)), *(each.reshape(-1, 2) for each in found if each is not None)]
+        ).astype(int)
 
     @cached_property
     def patches(self) -> list[Pixels]:

@@ -5,10 +5,10 @@ import io
 from dataclasses import replace
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from edge_mnn import EdgeMnnError, Form, Table, read
-from tests.support.sheets import fed, filled, in_cells, paper, photographed, region, ruled
+from tests.support.sheets import MM, fed, filled, in_cells, paper, photographed, region, ruled
 
 XS, YS = [30, 50, 95, 125, 180], [100, 110, 120, 130, 140, 150]
 ROWS = [["7", "3.5", "", "2047"], ["", "", "", "15"], ["42", "8", "63", ""], ["5", "", "27", "9"], ["", "34", "", "72"]]
@@ -89,6 +89,12 @@ def test_writing_that_crosses_a_line_stays_with_its_own_cell(form_of, with_templ
     read_cells = cells(fed(filled(blank(), *numbers, height=7)), form_of(blank()) if with_template else ANY_GRID)
     wanted = {"table.1.2": "47", "table.3.3": "45", "table.5.3": "638", "table.3.4": "3"}
     assert {name: text for name, text in read_cells.items() if text} == wanted
+
+
+def test_a_point_on_the_ruling_is_not_lost():
+    page = filled(blank(), ("7", 68, 107), ("4", 75, 107))
+    ImageDraw.Draw(page).ellipse([edge * MM for edge in (71, 109.5, 72, 110.5)], 0)
+    assert cells(page, ANY_GRID)["table.1.2"] in ("7.4", "unsure")
 
 
 def test_with_no_template_a_part_of_a_grid_could_be_any_part():

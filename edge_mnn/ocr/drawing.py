@@ -16,7 +16,7 @@ from edge_mnn.text import confidence_text
 MAX_FIELDS = 40  # drawn in one explanation
 WIDTH, GAP, LINE, TILE = 800, 12, 18, 2 * SIDE
 MARGIN = 0.02  # of the page, shown around a region
-COLOURS = {Status.OK: "#08803c", Status.UNSURE: "#d05a00", Status.EMPTY: "#a0a0a0"}
+COLOURS = {Status.OK: "#08803c", Status.UNSURE: "#d05a00", Status.EMPTY: "#40a0d0"}
 REGION_COLOUR = "#2060d0"
 SOFTWARE = "edge-mnn read --explain"
 

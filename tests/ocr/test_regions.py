@@ -3,18 +3,19 @@
 import pytest
 
 from edge_mnn import Field, Form, read
-from tests.support.sheets import filled, paper, pile, region
+from tests.support.sheets import filled, outcome_of, paper, pile, region
 
 LOT = Field("lot", region(60, 100, 120, 125))
 
 
 def outcomes(source, *fields, **keys):
-    return [each.text if each.status == "ok" else each.status for each in read(source, form=Form(None, fields, **keys))]
+    return [outcome_of(each) for each in read(source, form=Form(None, fields, **keys))]
 
 
 @pytest.mark.parametrize("x", [90, 111])
 def test_a_lone_number_in_a_roomy_region_is_ok(x):
-    assert outcomes(filled(paper(), ("4725", x, 112)), LOT) == ["4725"]
+    (reading,) = read(filled(paper(), ("4725", x, 112)), form=Form(fields=[LOT]))
+    assert (reading.text, reading.status) == ("4725", "ok")
 
 
 @pytest.mark.parametrize("x", [118, 122, 126])

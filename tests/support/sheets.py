@@ -94,3 +94,9 @@ def photographed(sheet, seed=0, curl=2.5, degrees=10):
 def pile(path, *pages):
     pages[0].save(path, save_all=True, append_images=pages[1:], resolution=25.4 * MM)
     return path
+
+
+def outcome_of(reading):
+    """Its text, unless something else than the network's confidence speaks against it; then its status."""
+    is_plain = reading.reason is None or reading.reason.startswith("confidence is below")
+    return reading.text if is_plain else reading.status

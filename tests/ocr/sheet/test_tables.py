@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edge_mnn import EdgeMnnError, Form, Table, read
-from tests.support.sheets import MM, fed, filled, in_cells, paper, photographed, region, ruled
+from tests.support.sheets import MM, fed, filled, in_cells, outcome_of, paper, photographed, region, ruled
 
 XS, YS = [30, 50, 95, 125, 180], [100, 110, 120, 130, 140, 150]
 ROWS = [["7", "3.5", "", "2047"], ["", "", "", "15"], ["42", "8", "63", ""], ["5", "", "27", "9"], ["", "34", "", "72"]]
@@ -26,9 +26,7 @@ def sheet(title="Stream survey", **lines):
 
 
 def cells(source, form):
-    return {
-        each.field: each.text if each.status in ("ok", "empty") else each.status for each in read(source, form=form)
-    }
+    return {each.field: outcome_of(each) for each in read(source, form=form)}
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from edge_mnn import EdgeMnnError, Engine, Field, Form, read
 from edge_mnn.ocr.files import field_as_read
-from tests.support.sheets import MM, fed, filled, paper, photographed, pile, region, ruled, typed
+from tests.support.sheets import MM, fed, filled, outcome_of, paper, photographed, pile, region, ruled, typed
 
 ROWS = [110, 122, 134, 146]
 FIELDS = (
@@ -46,9 +46,7 @@ def form(tmp_path_factory):
 
 
 def outcome(source, form):
-    return [
-        reading.text if reading.status in ("ok", "empty") else reading.status for reading in read(source, form=form)
-    ]
+    return [outcome_of(reading) for reading in read(source, form=form)]
 
 
 @pytest.mark.parametrize(

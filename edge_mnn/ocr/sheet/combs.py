@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mnn.ocr.sheet.pixels import Mask, Pixels, closed, components, grown, opened
-from edge_mnn.ocr.sheet.print_ import Print
+from edge_mnn.ocr.sheet.separation import Print
 
 DIGIT, CROSS, BLANK = "0", "x", " "
 SLANTS = np.radians(np.arange(22, 76, 4))  # of a cross's strokes, from the level

@@ -31,7 +31,7 @@ from edge_mnn.ocr.sheet.pixels import (
     size_of,
     translation,
 )
-from edge_mnn.ocr.sheet.print_ import SLACK, Print, Separation
+from edge_mnn.ocr.sheet.separation import SLACK, Print, Separation
 from edge_mnn.ocr.targets import Target
 from edge_mnn.records import WHOLE_PAGE, Box
 

@@ -14,7 +14,7 @@ from edge_mnn.ocr.sheet.grids import Nodes, cell_corners, find_grid
 from edge_mnn.ocr.sheet.guesses import SIDE, Look
 from edge_mnn.ocr.sheet.pixels import Points, darkness, overview, side_lengths, size_of
 from edge_mnn.ocr.sheet.registration import MATCHES, Fit, register, turn_of
-from edge_mnn.ocr.sheet.tables import cells_of, cropped, nearest_block
+from edge_mnn.ocr.sheet.tables import block_within, cells_of, cropped, nearest_block
 from edge_mnn.ocr.sheet.template import TemplatePage, template_of
 from edge_mnn.ocr.targets import FEED_ERROR, Placing, Target
 
@@ -46,12 +46,15 @@ def by_ruling(page: Page, table: Table) -> list[Placing]:
     """The ways in which a table may lie on a page that has no template; none if its grid is not found."""
     dark = darkness(overview(page, min(GRID_SIDE, 2 * max(page.size))), 21)
     size, shift = size_of(dark), FEED_ERROR * min(dark.shape)
-    part, origin = cropped(dark, np.reshape(table.region, (2, 2)) * size, np.full(2, shift * (6 if table.rows else 1)))
+    region = np.reshape(table.region, (2, 2)) * size
+    part, origin = cropped(dark, region, np.full(2, shift * (6 if table.rows else 1)))
     if (nodes := find_grid(part)) is None:
         return []
     nodes = nodes + origin
     if not table.rows or not table.columns:
-        turned = {turn: np.rot90(nodes, -turn // 90) for turn in (0, 180, 90, 270)}
+        if (whole := block_within(nodes, region)) is None:
+            return []
+        turned = {turn: np.rot90(whole, -turn // 90) for turn in (0, 180, 90, 270)}
         return [Placing(partial(_ruled, page, table, each / size), turn=turn) for turn, each in turned.items()]
     if len(nodes) <= table.rows or nodes.shape[1] <= table.columns:
         return []

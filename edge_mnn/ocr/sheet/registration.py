@@ -90,6 +90,8 @@ def register(page: Look, templates: Sequence[TemplatePage], quick: bool = False)
 
     The guesses are tried from the cheapest on. With `quick`, the dearest are left out unless something is near.
     """
+    if min(page.dark.shape) < PATCH:
+        return []
     fits: list[Fit] = []
     for guess in (as_fed, by_few_features, by_outline, by_many_features):
         if guess is by_many_features and quick and all(fit.score < NEARLY / 2 for fit in fits):

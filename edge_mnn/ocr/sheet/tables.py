@@ -35,7 +35,7 @@ def nodes_on_template(dark: Pixels, table: Table, form: Form) -> Nodes:
     part, origin = cropped(dark, region, 0.6 * cell)
     place = f"tables.{table.name} in {form.reference}"
     if not table.rows:
-        if (grid := find_grid(part)) is None:
+        if (grid := find_grid(part)) is None or (grid := block_within(grid, region - origin)) is None:
             raise FormError(f"{place}: no ruled grid is found; correct its `region`, or give `rows` and `columns`")
         return grid + origin
     (left, top), (right, bottom) = np.rint(region - origin).astype(int)
@@ -63,6 +63,13 @@ def cropped(dark: Pixels, region: Points, margin: Points) -> tuple[Pixels, Point
     return np.ascontiguousarray(dark[top:bottom, left:right]), origin
 
 
+def block_within(nodes: Nodes, region: Points) -> Nodes | None:
+    """The rows and columns of a grid that have a cell's middle in a region (2, 2)."""
+    middles = cell_corners(nodes).mean(axis=2)
+    rows, columns = np.nonzero(np.all((middles > region[0]) & (middles < region[1]), axis=2))
+    return nodes[rows.min() : rows.max() + 2, columns.min() : columns.max() + 2] if len(rows) else None
+
+
 def nearest_block(nodes: Nodes, table: Table, size: Points) -> tuple[Nodes, NDArray[Any]]:
     """The table's cells among those of a grid that is no smaller, and how far each such block is from its region."""
     rows, columns = table.rows or 0, table.columns or 0
@@ -77,7 +84,7 @@ def nearest_block(nodes: Nodes, table: Table, size: Points) -> tuple[Nodes, NDAr
 def _between(lines: Lines, first: int, last: int) -> Lines:
     """The lines that are not just the region's own edges, drawn a little off."""
     places = lines.mean(axis=1)
-    slack = 0.45 * (np.diff(places).min() if len(places) > 2 else (last - first) / 4)
+    slack = 0.45 * (np.diff(places).min() if len(places) > 2 else (last - first) / 2.5)
     return lines[(places > first + slack) & (places < last - slack)]
 
 

@@ -114,7 +114,7 @@ def _load(form: Form, path: Path, version: object) -> list[TemplatePage]:
         if page.pages_in_file > MAX_PAGES:
             raise FormError(f"{path} has more than {MAX_PAGES} pages: keep only those of one sheet")
         pages.append(_prepared(page, form))
-        if pages[-1].layout and len(pages[-1].anchors) < 4:
+        if pages[-1].layout and (min(pages[-1].look.dark.shape) < PATCH or len(pages[-1].anchors) < 4):
             raise FormError(f"page {page.number} of {path} has too little print to align by: take it out of the form")
     for field in (*form.fields, *form.tables):
         if field.page > len(pages):

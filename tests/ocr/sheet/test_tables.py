@@ -49,6 +49,11 @@ def test_a_grid_may_be_faint_or_open_at_its_sides():
     assert cells(fed(open_sides), ANY_GRID) == CELLS
 
 
+def test_a_region_picks_a_part_of_a_grid():
+    part = cells(sheet(), Form(tables=[Table(region=region(48, 119, 127, 141))]))
+    assert part == {"table.1.1": "8", "table.1.2": "63", "table.2.1": "", "table.2.2": "27"}
+
+
 def test_a_picture_with_no_grid_fails_with_the_cause():
     for picture in sheet(across=False, down=False), Image.new("L", (2, 2)):
         (reading,) = read(picture, form=ANY_GRID)

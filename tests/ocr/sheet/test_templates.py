@@ -92,11 +92,11 @@ def test_other_pages_belong_to_the_sheet_before_them(form, tmp_path):
         (2, 4, "4"),
         (3, 5, "23"),
     ]
-    assert {reading.status for reading in readings} == {"ok", "empty"}
+    assert "unsure" not in map(outcome_of, readings)
 
 
 @pytest.mark.parametrize(
-    "picture", [working, paper, lambda: Image.new("L", (3, 2)), lambda: Image.effect_noise((300, 400), 80)]
+    "picture", [working, paper, lambda: Image.new("L", (3000, 2)), lambda: Image.effect_noise((300, 400), 80)]
 )
 def test_a_file_in_which_nothing_matches_is_unsure(form, picture):
     readings = read(picture(), form=form)

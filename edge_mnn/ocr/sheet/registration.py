@@ -25,6 +25,7 @@ from edge_mnn.ocr.sheet.template import PATCH, TemplatePage
 REACH = 6  # pixels around its expected place in which an anchor is sought
 ALIKE = 0.55  # the correlation at which an anchor is found
 ALIKE_UNDER_WRITING = 0.3
+SAME_WORDS = 0.55  # and that of its fine detail at which it is the same print
 CURL = 45  # pixels over which the paper's bending counts as even
 PRINTED = 0.86  # the share of a sample's anchors that can be expected to be print, and not its writing
 MOST_ROUNDS = 8
@@ -56,7 +57,20 @@ class Fit:
         distinct = self.template.is_distinct & ~self.template.is_in_a_field
         groups = [group for group in (np.ones_like(self.seen), distinct) if group.sum() >= 4]
         share = min((float(self.found[group].sum() / weights[group].sum()) for group in groups), default=0)
+        if share >= NEARLY and (words := np.flatnonzero(distinct & self.found)).size >= 4:
+            same = np.mean([self._detail_at(anchor) > SAME_WORDS for anchor in words[:: 1 + len(words) // 24]])
+            share *= min(1.0, float(same) / 0.6)
         return share / (PRINTED if self.template.is_filled else 1)
+
+    def _detail_at(self, anchor: int) -> float:
+        """The correlation of the upright strokes around an anchor. By their outline, all lines of text look alike."""
+        corner = self.template.anchors[anchor] - PATCH / 2
+        ours = sampled(self.template.look.dark, translation(*corner), np.full(2, PATCH), 0)
+        theirs = sampled(
+            self.page.dark, self.matrix @ translation(*corner + self.offsets[anchor]), np.full(2, PATCH), 0
+        )
+        a, b = (cv2.Sobel(cv2.GaussianBlur(each, (5, 5), 1), cv2.CV_32F, 1, 0).ravel() for each in (ours, theirs))
+        return _correlation(a, b)
 
     def bend(self, points: Points) -> Points:
         """The offsets of the anchors near each point (n, 2), averaged."""
@@ -103,7 +117,7 @@ def register(page: Look, templates: Sequence[TemplatePage], quick: bool = False)
                 fits.append(fitted(template, page, matrix))
         if any(map(_is_settled, fits)):
             break
-    best = max(fits, key=lambda fit: fit.likeness / len(fit.found), default=None)
+    best = max(fits, key=lambda fit: (min(fit.score, MATCHES), fit.likeness / len(fit.found)), default=None)
     if not best or best.score < NEARLY:
         return []
     if best.score < MATCHES:

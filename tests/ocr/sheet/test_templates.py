@@ -104,6 +104,15 @@ def test_a_file_in_which_nothing_matches_is_unsure(form, picture):
     assert "matches the template" in readings[0].reason
 
 
+def test_other_words_on_the_same_lines_are_another_page(tmp_path):
+    paper("Algebra, final exam").save(tmp_path / "blank.png")
+    lines = ["Prove that the sum is even.", "Give a counterexample, or a proof.", "What is the rank of the matrix?"]
+    assert (
+        outcome(script(sheet=paper("Second part: proofs", lines)), Form(None, FIELDS, template=tmp_path / "blank.png"))
+        == ["unsure"] * 4
+    )
+
+
 def test_a_field_that_is_covered_or_cut_off_is_unsure_and_not_empty(form):
     sheet = script()
     ImageDraw.Draw(sheet).rectangle([edge * MM for edge in (115, 28, 165, 50)], 250)

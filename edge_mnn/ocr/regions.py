@@ -6,8 +6,8 @@ import numpy as np
 
 from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
-from edge_mnn.ocr.targets import FEED_ERROR
 from edge_mnn.ocr.transcript import Transcript
+from edge_mnn.ocr.views import FEED_ERROR
 from edge_mnn.records import WHOLE_PAGE
 
 
@@ -18,7 +18,7 @@ def place_doubts(page: Page, fields: Sequence[Field], transcripts: Sequence[Tran
     doubts: list[str | None] = []
     for region, field, transcript in zip(regions, fields, transcripts, strict=True):
         doubt = None
-        if field.region != WHOLE_PAGE and vars(transcript).get("other_writing"):
+        if field.region != WHOLE_PAGE and transcript.other_writing:
             doubt = "other writing is so near that it may be the one meant, or a part of it"
         elif field.region != WHOLE_PAGE and transcript.text and not field.display:
             corners = np.reshape([character.box for character in transcript.characters], (-1, 2))

@@ -8,8 +8,6 @@ from edge_mnn.imaging.page import Page
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import Box
 
-FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far a scanner's feeder may shift a sheet
-
 
 @dataclass(frozen=True)
 class Target:

@@ -16,7 +16,8 @@ from edge_mnn.ocr.sheet.pixels import Points, darkness, overview, side_lengths, 
 from edge_mnn.ocr.sheet.registration import MATCHES, Fit, register, turn_of
 from edge_mnn.ocr.sheet.tables import block_within, cells_of, cropped, nearest_block
 from edge_mnn.ocr.sheet.template import TemplatePage, template_of
-from edge_mnn.ocr.targets import FEED_ERROR, Placing, Target
+from edge_mnn.ocr.targets import Placing, Target
+from edge_mnn.ocr.views import FEED_ERROR
 
 __all__ = ["by_ruling", "by_template", "template_of"]
 

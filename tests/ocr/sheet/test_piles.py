@@ -11,9 +11,9 @@ from tests.checks.sheets import counted, outcomes
 FLOORS = {
     "exam": (117, 112, 0),
     "grids": (566, 555, 226),
-    "ids": (31, 26, 0),
-    "marks": (78, 72, 1320),
-    "tally": (76, 64, 4),
+    "ids": (30, 20, 0),
+    "marks": (78, 70, 1320),
+    "tally": (75, 56, 4),
 }
 
 

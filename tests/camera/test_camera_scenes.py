@@ -13,9 +13,10 @@ from edge_mnn.camera.scene import agreed
 from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.records import EdgeMnnError, Reading, Status
-from edge_mnn.store.forms import load_form, save_region
+from edge_mnn.store.forms import load_form
 from edge_mnn.store.settings import ArchiveSettings
 from tests.support.film import Studio, card_texts, shift
+from tests.support.records import write_form
 
 SMALL = (400, 300)
 
@@ -160,10 +161,10 @@ def test_what_moves_outside_the_form_does_not_matter(bench, studio, home):
 
 
 def test_a_region_that_is_saved_is_watched_at_once(bench, studio, home):
-    save_region(home, "card", "lot", (0, 0, 0.1, 0.1))
+    write_form(home, "[fields.lot]\nregion = [0, 0, 0.1, 0.1]", "card")
     bench.restart(form="card")
     assert bench.play(studio.still()) == []
-    save_region(home, "card", "lot", (0.25, 0.3, 0.75, 0.7))
+    write_form(home, "[fields.lot]\nregion = [0.25, 0.3, 0.75, 0.7]", "card")
     studio.card = studio.write("58")
     assert bench.play(studio.still()) == ["58"]
 

@@ -173,9 +173,14 @@ def _housing(rng: np.random.Generator, face: Face, typefaces: Sequence[Typeface]
         corner, shape = somewhere(), (draw.rectangle, draw.ellipse, draw.line)[rng.integers(3)]
         box = face.pixels([corner, corner + complex(spread(rng, 0.2, 6), spread(rng, 0.2, 6))])
         shape(box, int(rng.integers(64, 256)), width=int(spread(rng, 2, 14)))
+    if rng.random() < 0.08 * face.room:  # a keypad, a grille or a table
+        corner, step, tone = somewhere() - 2 - 1j, complex(spread(rng, 0.3, 2), spread(rng, 0.2, 1)), 319 - body
+        for column, row in np.ndindex(*rng.integers(1, 8, 2)):
+            start = corner + complex(column * step.real, row * step.imag)
+            draw.rectangle(face.pixels([start, start + 0.9 * step]), outline=tone, width=4)
     for _ in range(rng.poisson(1.5 * face.room)):
         words = "".join(rng.choice(list(string.ascii_letters + 8 * " " + "0125"), rng.integers(3, 12)))
-        typeface = typefaces[-1 - rng.integers(len(typefaces) // 2)]  # fonts come last, and have all the letters
+        typeface = typefaces[-1 - int(rng.integers(len(typefaces) // 2))]  # fonts come last, and have all the letters
         face.write(words, typeface, somewhere(), spread(rng, 0.2, 0.9), 255 if body < 150 else 64, plane)
     for rim, tone in (spread(rng, 0.03, 0.5), int(64 + 191 * rng.random() ** 2)), (0, 0):
         box = face.box((left - rim, top - rim, right + rim, bottom + rim))

@@ -6,6 +6,7 @@ x runs from the start of the number, and y down from the middle of its line.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from string import digits as DIGITS
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -16,6 +17,7 @@ from edge_mnn.nn.recogniser import DASH, POINT
 UNIT_PIXELS = 56  # so large that the jagged edges of polygons vanish in the picture
 FULL = 200  # the level of a segment that is on; what is beside it may be stronger
 
+Choice = TypeVar("Choice")
 Typeface = Mapping[str, Image.Image]  # masks of one height, of which the digits fill the top DIGIT_SHARE
 DIGIT_SHARE = 0.8
 Rectangle = tuple[float, float, float, float]  # left, top, right, bottom
@@ -77,6 +79,10 @@ class Face:
             if mask:
                 self.stamp(mask, (x, y, x + width, y + full), tone, onto)
             x += width + 0.1 * height
+
+
+def pick(rng: np.random.Generator, choices: Sequence[Choice]) -> Choice:
+    return choices[int(rng.integers(len(choices)))]
 
 
 def level(strength: float) -> int:

@@ -1,4 +1,4 @@
-"""The faces of electronic displays: seven segments of any cut, or type, with the units and signs that stand beside them."""
+"""The faces of electronic displays: seven segments of any cut, or type, with the units and signs beside them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
-from edge_mnn.datasets.synthetic.faces import DIGIT_SHARE, Face, Row, Typeface, level, random_value
+from edge_mnn.datasets.synthetic.faces import DIGIT_SHARE, Face, Row, Typeface, level, pick, random_value
 from edge_mnn.datasets.synthetic.paper import spread
 from edge_mnn.nn.recogniser import DASH, LETTER, POINT
 
@@ -161,8 +161,9 @@ class Drive:
 
 def segment_face(rng: np.random.Generator, typefaces: Sequence[Typeface], room: float) -> Face:
     cut, shown = Cut.random(rng), random_value(rng)
-    if is_message := rng.random() < 0.035:
-        shown = str(rng.choice([*MESSAGES, "   ", "    "])).format(*rng.integers(10, size=2))
+    if is_message := rng.random() < 0.06:
+        blank = " " * rng.integers(3, 7)
+        shown = blank if rng.random() < 0.5 else str(rng.choice(MESSAGES)).format(*rng.integers(10, size=2))
     shown = " " * int(rng.choice([0, 0, 0, 0, 1, 2]) * (len(shown) < 6)) + shown
     small = rng.uniform(0.42, 0.8) if POINT in shown[-3:] and rng.random() < 0.3 else 1.0
     suffix = str(rng.choice(["°C", "°F", "C", "°"])) if rng.random() < 0.02 and not is_message else ""
@@ -175,7 +176,7 @@ def segment_face(rng: np.random.Generator, typefaces: Sequence[Typeface], room: 
         for _, x, _ in cells:
             x -= (cut.pitch - cut.width) / 2
             face.rectangle((x - 0.01, -0.7, x + 0.015, 0.7), drive.ghost + 0.08)
-    typeface = typefaces[rng.integers(len(typefaces))]
+    typeface = pick(rng, typefaces)
     _surround(rng, face, typeface)
     is_raised = rng.random() < 0.1
     if small < 0.65 and not is_raised and rng.random() < 0.5:  # the room over small decimals holds the unit
@@ -193,7 +194,7 @@ def segment_face(rng: np.random.Generator, typefaces: Sequence[Typeface], room: 
 
 def type_face(rng: np.random.Generator, typefaces: Sequence[Typeface], room: float) -> Face:
     """A screen that shows ordinary type, smooth or in coarse dots."""
-    typeface, text, spans, x = typefaces[rng.integers(len(typefaces))], random_value(rng), [], 0.0
+    typeface, text, spans, x = pick(rng, typefaces), random_value(rng), [], 0.0
     spacing, dots = spread(rng, 0.06, 0.3), int(rng.choice([0, 0, 9, 12, 16]))
     cell = typeface["0"].width / typeface["0"].height / DIGIT_SHARE
     for symbol in text:
@@ -240,7 +241,8 @@ def _draw_row(
     start: complex = 0j,
     height: float = 1.0,
 ) -> Row:
-    text, spans = "", []
+    text = ""
+    spans: list[tuple[float, float]] = []
     dot = max(0.055, 2 * cut.upright * spread(rng, 0.7, 1.6))
     dot_y, is_round = 0.5 - dot / 2 + rng.uniform(-0.02, 0.04) + 0.08 * (rng.random() < 0.15), rng.random() < 0.5
     has_tail = rng.random() < 0.06

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from edge_mnn.datasets.synthetic.faces import DIGIT_SHARE, UNIT_PIXELS, Face, Row, Typeface, level
+from edge_mnn.datasets.synthetic.faces import DIGIT_SHARE, UNIT_PIXELS, Face, Row, Typeface, level, pick
 from edge_mnn.datasets.synthetic.paper import spread
 from edge_mnn.nn.recogniser import POINT
 
@@ -27,7 +27,7 @@ class Tiles:
 
 def wheel_face(rng: np.random.Generator, typefaces: Sequence[Typeface], room: float) -> Face:
     """A wheel that is partly turned counts as the digit that shows more."""
-    typeface, count = typefaces[rng.integers(len(typefaces))], int(rng.choice([3, 4, 4, 5, 5, 5, 5, 6, 6, 7, 8]))
+    typeface, count = pick(rng, typefaces), int(rng.choice([3, 4, 4, 5, 5, 5, 5, 6, 6, 7, 8]))
     width = rng.uniform(0.48, 0.8)
     pitch, step, half = width + spread(rng, 0.2, 0.95), rng.uniform(1.15, 1.6), rng.uniform(0.6, 1.05)
     face = Face(count * pitch, room)
@@ -91,7 +91,7 @@ def _seams(rng: np.random.Generator, face: Face, count: int, pitch: float, space
 
 
 def tile_face(rng: np.random.Generator, tiles: Tiles, room: float) -> Face:
-    group = tiles.groups[rng.integers(len(tiles.groups))]
+    group = pick(rng, tiles.groups)
     chosen = rng.choice(group, rng.integers(3, 8))
     width = rng.uniform(*tiles.widths)
     pitch, half = width + rng.choice([0, 0.3]) * rng.random(), tiles.height / 2
@@ -102,7 +102,8 @@ def tile_face(rng: np.random.Generator, tiles: Tiles, room: float) -> Face:
     images /= (images.std(axis=(1, 2), keepdims=True) + 3) ** 0.7
     images = 255 * (images - images.min()) / (np.ptp(images) + 1e-6)
     face.ink.paste(int(np.median(images)), (0, 0, *face.ink.size))
-    size, text, spans = (round(width * UNIT_PIXELS), round(tiles.height * UNIT_PIXELS)), "", []
+    size, text = (round(width * UNIT_PIXELS), round(tiles.height * UNIT_PIXELS)), ""
+    spans: list[tuple[float, float]] = []
     for index, (image, label) in enumerate(zip(images, (tiles.labels[each] for each in chosen), strict=True)):
         x = (index + 0.5) * pitch
         left, top = map(round, face.pixels([complex(x - width / 2, -half)]))

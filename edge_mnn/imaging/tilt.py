@@ -32,9 +32,9 @@ class Tilted:
         corners = ((corners - 0.5) * self.size) @ self.back / self.size + 0.5
         low, high = corners.min(axis=0).clip(0, 0.99), corners.max(axis=0).clip(0.01, 1)
         scale = max(size) / max((right - left) * self.size[0], (bottom - top) * self.size[1], 1)
-        grey = self.page.grey((*low, *high), math.ceil(scale * max((high - low) * self.size)))
-        quad = ((corners - low) / (high - low) * grey.shape[::-1]).ravel().tolist()
-        paper = int(np.median(grey))  # for the corners that come into the frame
-        return Image.fromarray(grey).transform(
-            size, Image.Transform.QUAD, quad, Image.Resampling.BICUBIC, fillcolor=paper
+        pixels = self.page.pixels((*low, *high), math.ceil(scale * max((high - low) * self.size)), np.asarray)
+        quad = ((corners - low) / (high - low) * pixels.shape[1::-1]).ravel().tolist()
+        paper = np.median(pixels[::4, ::4], axis=(0, 1)).astype(int).reshape(-1)  # for the corners that come into view
+        return Image.fromarray(pixels).transform(
+            size, Image.Transform.QUAD, quad, Image.Resampling.BICUBIC, fillcolor=tuple(paper.tolist())
         )

@@ -14,6 +14,7 @@ from edge_mnn.nn.network import Floats, Network
 from edge_mnn.nn.parts import PARTS
 from edge_mnn.nn.recogniser import TURNED, UPRIGHT
 from edge_mnn.ocr.decoding import decode
+from edge_mnn.ocr.displays import DisplayReader
 from edge_mnn.ocr.layout import ReadLine, transcribe
 from edge_mnn.ocr.lines import Line, find_lines
 from edge_mnn.ocr.recognition import Frames, recognise, vote
@@ -113,6 +114,17 @@ class Engine:
         return self.read_fields([(page, Field())])[0].one_character
 
     def _read_batch(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
+        displays, writing = ([each for each in batch if each[1].display == wanted] for wanted in (True, False))
+        shown = iter(self.read_displays(displays) if displays else [])
+        written = iter(self.read_writing(writing) if writing else [])
+        return [next(shown if field.display else written) for _, field in batch]
+
+    def read_displays(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
+        """Fields that show seven segments or counter wheels."""
+        return DisplayReader(self.parts["locator"], self.parts["display"], self.model).read(batch)
+
+    def read_writing(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
+        """Fields that hold handwriting or print."""
         fields = [field for _, field in batch]
         crops = [Crop.around(page, field.region).tones() for page, field in batch]
         transcripts = self.transcribe(self.find_writing([tones[0] for tones in crops]), fields)

@@ -150,7 +150,7 @@ def probabilities_of(logits: Floats) -> tuple[Floats, Floats]:
     return heads + np.float32(1e-12), softmax(logits[:, 0, :, KIND_HEAD].mean(axis=1))
 
 
-def loss(logits: Floats, targets: Sequence[Target]) -> tuple[float, Floats]:
+def loss(logits: Floats, targets: Sequence[Target], emphasis: Floats = EMPHASIS) -> tuple[float, Floats]:
     """Cross-entropy against what each frame should say, given all that is known of its strip.
 
     The figure that it reports is the squared error, which is cheaper and is not swamped by a few wrong labels.
@@ -167,7 +167,7 @@ def loss(logits: Floats, targets: Sequence[Target]) -> tuple[float, Floats]:
         wanted[..., head] /= wanted[..., head].sum(axis=-1, keepdims=True) + 1e-30
     gradient, errors = np.empty_like(logits), weights * (found - wanted)
     for head in CHARACTER_HEAD, MARK_HEAD:
-        gradient[:, 0, :, head] = errors[..., head] * (1 + wanted[..., head] @ EMPHASIS[head])[..., None]
+        gradient[:, 0, :, head] = errors[..., head] * (1 + wanted[..., head] @ emphasis[head])[..., None]
     wanted_kinds = np.array([np.eye(len(KINDS))[kind] if isinstance(kind, int) else kind for _, kind in targets])
     gradient[:, 0, :, KIND_HEAD] = (KIND_WEIGHT * (kinds - wanted_kinds) / found.shape[1])[:, None]
     # A fixed divisor, so that a character counts the same in a short batch as in a full one.

@@ -28,9 +28,10 @@ class _Percentages:
 @click.command()
 @click.argument("data", nargs=-1, type=EXISTING)
 @click.option("--digits-only", is_flag=True, help="The labels of DATA leave out points, commas and signs.")
+@click.option("--display", is_flag=True, help="DATA shows seven-segment displays, or counter wheels.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures and the outcome as one JSON object.")
 @home_option
-def command(data: tuple[Path, ...], digits_only: bool, as_json: bool, home: Home) -> None:
+def command(data: tuple[Path, ...], digits_only: bool, display: bool, as_json: bool, home: Home) -> None:
     """Adapt the model in use to corrections or labelled pictures.
 
     DATA is a folder of <label>/<picture>. The new model is put in use only if it reads held-back pictures better,
@@ -41,9 +42,8 @@ def command(data: tuple[Path, ...], digits_only: bool, as_json: bool, home: Home
     from edge_mnn.training.learn_home import learn_and_use
 
     give_way()
-    result = learn_and_use(
-        home, data, _Percentages(), Form(fields=(Field(digits_only=digits_only, decimals=9 * (not digits_only)),))
-    )
+    field = Field(digits_only=digits_only, decimals=9 * (not digits_only), display=display)
+    result = learn_and_use(home, data, _Percentages(), Form(fields=(field,)))
     if as_json:
         click.echo(json.dumps(result.as_dict()))
         return

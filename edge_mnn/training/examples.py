@@ -64,10 +64,11 @@ def cut_samples(example: Example, transcript: Transcript) -> list[Sample]:
     lines = example.text.replace(" ", "").split("\n")
     if len(lines) != len(transcript.strips) or transcript.other_writing or not transcript.is_literal:
         return []
-    digits_only = any(field.digits_only for field in [example.form.field(example.field)] if field)
+    field = example.form.field(example.field) or Field()
+    ignore_marks = field.digits_only or field.point is not None  # a point that the field adds may not show
     besides = PRINT + UNIT + STRUCK + LETTER * (not example.text)
     return [
-        Sample(Sample.packed(strip.pixels), line, Label.of(line, digits_only or not line, besides))
+        Sample(Sample.packed(strip.pixels), line, Label.of(line, ignore_marks or not line, besides))
         for line, strip in zip(lines, transcript.strips, strict=True)
         if strip.pixels.shape[1] <= LONGEST
     ]

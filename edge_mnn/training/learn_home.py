@@ -1,13 +1,18 @@
 """Adapt the model in use to the corrections, or to labelled pictures, and keep the result only if it is better."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from edge_mnn.forms.form import Form
 from edge_mnn.nn.load import load_model
+from edge_mnn.nn.network import Network
+from edge_mnn.nn.recogniser import DISPLAY
+from edge_mnn.ocr.engine import Engine
+from edge_mnn.ocr.layout import KIND_DOUBTS
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.forms import form_if_any
 from edge_mnn.store.history import Filter, History
@@ -22,6 +27,7 @@ from edge_mnn.training.trial import Trial
 
 LABEL = "learned"
 MOST_CORRECTIONS = 5000  # the newest
+SAMPLED = 24  # pictures of a folder, to see whether it holds displays
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,9 @@ def learn_and_use(
     base = load_model(base_path)
     place = Destination(home, LABEL, use=True)
     place.check()
-    examples, lost = ([e for folder in folders for e in _labelled(folder, form)], []) if folders else _corrections(home)
+    examples, lost = (
+        ([e for folder in folders for e in _labelled(folder, form, base)], []) if folders else _corrections(home)
+    )
     network, trial = learn(base, examples, progress)
     trial.left_out.extend(lost)
     objection = trial.objection()
@@ -60,10 +68,23 @@ def learn_and_use(
     return LearningResult(trial, base.name, network.name, reason)
 
 
-def _labelled(folder: Path, form: Form) -> list[Example]:
+def _labelled(folder: Path, form: Form, model: Network) -> list[Example]:
     if not folder.is_dir():
         raise EdgeMnnError(f"{folder} is no folder of <label>/<picture>: give one, or use `edge-mnn train` for a CSV")
-    return folder_examples(folder, "train", form)
+    examples = folder_examples(folder, "train", form)
+    if not _are_displays(examples[:: len(examples) // SAMPLED + 1], Engine(model)):
+        return examples
+    form = replace(form, fields=tuple(replace(field, display=True) for field in form.fields))
+    return [replace(example, form=form) for example in examples]
+
+
+def _are_displays(examples: Sequence[Example], engine: Engine) -> bool:
+    """Whether most of the numbers that are read as handwriting turn out to be displays."""
+    doubts = []
+    for example in examples:
+        with suppress(EdgeMnnError):  # `learn` names the pictures that cannot be opened
+            doubts += [transcript.doubt for transcript in engine.read_fields([example.open()]) if transcript.text]
+    return doubts.count(KIND_DOUBTS[DISPLAY]) > len(doubts) / 2
 
 
 def _corrections(home: Home) -> tuple[list[Example], list[str]]:

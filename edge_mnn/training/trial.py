@@ -7,20 +7,21 @@ from typing import Self
 import numpy as np
 
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
+from edge_mnn.datasets.synthetic.displays import built_in_sources, display_scene
 from edge_mnn.datasets.synthetic.scenes import make_scene
 from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.recogniser import LETTER
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.status import judge, with_point
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import Status
 
 FORGOTTEN = 0.02  # the share of the general numbers that may be lost; about half of that comes and goes by chance
 USUAL_RISK = 0.005  # the share of `ok` readings that is wrong even with a good model
 GENERAL_COUNT = 400
-ANY_NUMBER = Field(decimals=9)
+ANY_NUMBER, ANY_DISPLAY = Field(decimals=9), Field(display=True)
 
 Outcome = tuple[bool, bool]  # right, ok
 Picture = tuple[Page, Field, str]  # and its text, or "" if it holds no number
@@ -79,8 +80,9 @@ class Trial:
         return None
 
 
-def outcome(text: str, transcript: Transcript) -> Outcome:
+def outcome(text: str, transcript: Transcript, point: int | None = None) -> Outcome:
     """Judged without a field's rules, which would hide the networks' mistakes."""
+    transcript = with_point(transcript, point)
     is_ok = judge(transcript, ANY_NUMBER)[0] == Status.OK
     return "".join(transcript.text.split()) == "".join(text.split()), is_ok
 
@@ -97,3 +99,15 @@ def general_pictures(rng: np.random.Generator) -> tuple[list[Picture], list[Pict
         elif LETTER in text:
             letters.append((page_of(scene.grey), ANY_NUMBER, ""))
     return numbers, letters
+
+
+def general_displays(rng: np.random.Generator) -> tuple[list[Picture], list[Picture]]:
+    """The same of displays: those that show a number; and those that show a message, or nothing."""
+    numbers: list[Picture] = []
+    others: list[Picture] = []
+    while len(numbers) < GENERAL_COUNT:
+        scene = display_scene(rng, built_in_sources(), 26, 0.4, hardship=0.4)
+        text = scene.numbers[0].text
+        is_number = LETTER not in text and bool(text.strip("-."))
+        (numbers if is_number else others).append((page_of(scene.grey), ANY_DISPLAY, text * is_number))
+    return numbers, others

@@ -10,10 +10,12 @@ from edge_mnn.records import WHOLE_PAGE, Box
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_if_any
 from edge_mnn.store.gradebook import Grade, Gradebook
-from edge_mnn.web.boxes import upright
+from edge_mnn.web.boxes import free_side, upright
 from edge_mnn.web.context import history, site
 
 MOST_OFFERED = 4
+MOST_SPACED = 60  # with more fields on a page, their texts stay within their boxes
+CHARACTER_WIDTH = 0.028  # of a page on a phone
 
 
 class Sum(NamedTuple):
@@ -35,10 +37,15 @@ class Sheet:
             if not self.gradebook.cell(name) or grade.mark or (shown and name == shown.field)
         ]
 
-    def on_page(self, page: int) -> list[tuple[Grade, Box]]:
-        """The readings of a page, each with its region on the upright picture."""
-        entries = [(grade, grade.entry) for grade in self.grades.values() if grade.entry.page == page]
-        return [(grade, upright(e.region, e.place.turn)) for grade, e in entries if e.region != WHOLE_PAGE]
+    def on_page(self, page: int) -> list[tuple[Grade, Box, str]]:
+        """The readings of a page, each with its region on the upright picture, and the side for its text."""
+        grades = [g for g in self.grades.values() if g.entry.page == page and g.entry.region != WHOLE_PAGE]
+        boxes = [upright(grade.entry.region, grade.entry.place.turn) for grade in grades]
+        is_crowded = len(boxes) > MOST_SPACED
+        return [
+            (grade, box, "inside" if is_crowded else free_side(box, CHARACTER_WIDTH * (len(grade.text) + 1), boxes))
+            for grade, box in zip(grades, boxes, strict=True)
+        ]
 
     def first_on(self, shown: Entry) -> Entry:
         """All readings of a page show this one's picture of it, so that a browser fetches that once."""

@@ -2,8 +2,8 @@
 
     python -m tests.checks.api [--rounds N]
 
-The overhead is the median time of a request less that of the library's `read`, taken in turns on the same file. It is
-also given in processor time of the server and its child, which other work on the machine does not disturb.
+The overhead is the fastest request less the fastest call of the library's `read`, taken in turns on the same file. It
+is also given in processor time of the server and its child, which other work on the machine does not disturb.
 """
 
 import argparse
@@ -72,10 +72,7 @@ def main() -> None:
         turns = [(*timed(lambda: read(content)), timed(lambda: ask(content))[0]) for _ in range(rounds)]
         served = (processor_ms(site.pid) - before) / rounds
         alone, own, request = zip(*turns, strict=True)
-        figures = {
-            "reading_ms": statistics.median(alone),
-            "added_ms": statistics.median(request) - statistics.median(alone),
-        }
+        figures = {"reading_ms": min(alone), "added_ms": min(request) - min(alone)}
         figures |= {"added_processor_ms": served - statistics.mean(own), "peak_mb_one_client": peak_mb(site.pid)}
 
         files = [picture(str(101 * number)) for number in range(1, CLIENTS + 1)]

@@ -5,15 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageChops
+from PIL import Image
 
 from edge_mnn.store.paths import Home
 from tests.support.browsing import PHONE, chromium, png, running_page, write_form
 from tests.support.covers import MARKS, STUDENT, TOTAL, cover
 from tests.support.service import Service
 
-HEIGHT = 720
+HEIGHT = 790
 RULES = {
     "student": (STUDENT, 'allowed = "class.csv"'),
     **{f"q{number}": (region, "min = 0\nmax = 10\ndecimals = 1") for number, region in enumerate(MARKS, 1)},
@@ -24,10 +23,9 @@ SHEETS = [("240517", "8", "6.5", "9", "22.5"), ("240538", "7", "4", "10", "21"),
 
 
 def scanned(sheet: Image.Image) -> Image.Image:
-    """A little askew, on unevenly lit paper."""
+    """A little askew, and grey."""
     page = sheet.rotate(0.7, Image.Resampling.BICUBIC, translate=(-14, 9), fillcolor=255)
-    light = np.linspace(252, 238, page.width) - np.linspace(0, 6, page.height)[:, None]
-    return ImageChops.multiply(page.point(lambda grey: 38 + grey * 0.85), Image.fromarray(light.astype(np.uint8)))
+    return page.point(lambda grey: 36 + grey * 0.84)
 
 
 def fill(home: Home, service: Service) -> None:

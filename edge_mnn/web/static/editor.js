@@ -60,7 +60,7 @@ function draw() {
   find("#side").hidden = !address && !draft.parts.length;
   if (!address) find("#tools").hidden = find("#window").hidden = find("#source-fault").hidden = true;
   const kind = draft.keys.template ? "blank" : "filled";
-  find("#reference").textContent = reference() ? `Pages are aligned to the ${kind} sheet ${fileName(reference())}.` : "Pages are read as they lie.";
+  find("#reference").textContent = reference() ? `Aligned to ${fileName(reference())}, a ${kind} sheet.` : "Pages are read as they lie.";
   find("#no-reference").hidden = !reference();
   find("#keep-view").hidden = Boolean(reference()) || !address;
   find("#sources").hidden = !address;

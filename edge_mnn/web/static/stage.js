@@ -44,7 +44,7 @@ function draw() {
   }
   stage.classList.toggle("drawing", Boolean(drawing));
   for (const button of document.querySelectorAll("[data-draw]")) button.ariaPressed = button.dataset.draw === drawing;
-  const how = drawing === "tables" ? "Drag around the cells that get numbers, without the headings." :
+  const how = drawing === "tables" ? "Drag around the cells, without their headings." :
     drawing || matchMedia("(pointer: fine)").matches ? "Drag a box around the place where a number is written." :
     "Tap + Field and drag a box. Tap a box to move or resize it.";
   say(find("#window").hidden ? "" : how, "#how");

@@ -69,7 +69,7 @@ def save_form(home: Home, name: str, draft: Draft, was: str | None = None) -> No
     _rewrite(path, text)
     if was and draft.renamed():
         with History(home) as history:
-            rename_fields(history, name, draft.renamed())
+            rename_fields(history, name, _with_room_made(history, name, draft.renamed()))
     _remove_unused(home, old_files)
 
 
@@ -127,6 +127,20 @@ def _rename(home: Home, old: str, new: str) -> None:
             folder.rename(folder.with_name(new))
     if settings.camera.form == old:
         set_camera(home, {"form": new})
+
+
+def _with_room_made(history: History, form: str, names: dict[str, str]) -> dict[str, str]:
+    """A deleted field whose name is given to another keeps its readings apart, or they would pass for the other's."""
+
+    def has_readings(name: str) -> bool:
+        return any(history.last_readings(form, field, 1) for field in (name, f"{name}.1.1"))
+
+    names = dict(names)
+    for taken in filter(has_readings, set(names.values()) - names.keys()):
+        names[taken] = f"{taken} (deleted)"
+        while has_readings(names[taken]):
+            names[taken] += "+"
+    return names
 
 
 def _rewrite(path: Path, text: str) -> None:

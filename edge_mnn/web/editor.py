@@ -27,6 +27,8 @@ from edge_mnn.web.readings import stored_file
 from edge_mnn.web.sheets import Sheet
 from edge_mnn.web.uploads import temporary_file, uploaded_file
 
+FRAME_NAME = "camera frame.jpg"
+
 routes = Blueprint("editor", __name__)
 
 
@@ -90,7 +92,9 @@ def try_draft() -> str:
 def picture() -> Response:
     """What the fields are drawn on, turned as the draft turns it. A header tells the file's count of pages."""
     page, rotate = request.args.get("page", 1, type=as_id), request.args.get("rotate", 0.0, type=float)
-    with _viewed() as (path, _):
+    with _viewed() as (path, name):
+        if name == FRAME_NAME and not rotate:  # several times a second, and as it is: that needs no renderer
+            return Response(path.read_bytes(), mimetype="image/jpeg")
         drawn = site().renderer.ask("draw_file", path=str(path), page=page, rotate=Form(rotate=rotate).rotate)
     return Response(base64.b64decode(drawn["jpeg"]), mimetype="image/jpeg", headers={"X-Pages": drawn["pages"]})
 
@@ -150,7 +154,7 @@ def _viewed() -> Iterator[tuple[Path, str]]:
     else:
         with temporary_file() as path:
             path.write_bytes(base64.b64decode(ask(home, "frame")["jpeg"]))
-            yield path, "camera.jpg"
+            yield path, FRAME_NAME
 
 
 def _columns_of(draft: Draft) -> dict[str, Any]:

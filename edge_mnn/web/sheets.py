@@ -13,8 +13,9 @@ from edge_mnn.store.gradebook import Grade, Gradebook
 from edge_mnn.web.boxes import free_side, upright
 from edge_mnn.web.context import history, site
 
-MOST_OFFERED = 4
+MOST_OFFERED, MOST_ROWS = 4, 50
 MOST_SPACED = 60  # with more fields on a page, their texts stay within their boxes
+MOST_DRAWN = 500  # with more, the blank ones are not drawn
 CHARACTER_WIDTH = 0.028  # of a page on a phone
 
 
@@ -29,17 +30,32 @@ class Sheet:
         # A discarded sheet still shows what is on it.
         self.grades = self.gradebook.grades([entry._replace(discarded=False, replaced=False) for entry in entries])
 
-    def listed(self, shown: Entry | None = None) -> list[Grade]:
-        """What is listed beside the picture. A table's cells are only on the picture, unless they are in doubt."""
+    def listed(self, doubtful_cells: bool = False) -> list[Grade]:
         return [
             grade
             for name, grade in self.grades.items()
-            if not self.gradebook.cell(name) or grade.mark or (shown and name == shown.field)
+            if not self.gradebook.cell(name) or (doubtful_cells and grade.mark)
         ]
+
+    def tables(self, shown: Entry | None = None) -> dict[str, dict[int, list[Grade]]]:
+        """The cells of each table by row. Rows with nothing in them are left out, and so are those far from view."""
+        tables: dict[str, dict[int, list[Grade]]] = {}
+        for name, grade in self.grades.items():
+            if cell := self.gradebook.cell(name):
+                tables.setdefault(cell[0], {}).setdefault(cell[1], []).append(grade)
+        in_view = shown and self.gradebook.cell(shown.field)
+        for table, rows in tables.items():
+            middle = in_view[1] if in_view and in_view[0] == table else 0
+            filled = [row for row, cells in rows.items() if row == middle or any(c.text or c.mark for c in cells)]
+            nearest = sorted(filled, key=lambda row: abs(row - middle))[:MOST_ROWS]
+            tables[table] = {row: rows[row] for row in sorted(nearest)}
+        return tables
 
     def on_page(self, page: int) -> list[tuple[Grade, Box, str]]:
         """The readings of a page, each with its region on the upright picture, and the side for its text."""
         grades = [g for g in self.grades.values() if g.entry.page == page and g.entry.region != WHOLE_PAGE]
+        if len(grades) > MOST_DRAWN:
+            grades = [grade for grade in grades if grade.text or grade.mark][:MOST_DRAWN]
         boxes = [upright(grade.entry.region, grade.entry.place.turn) for grade in grades]
         is_crowded = len(boxes) > MOST_SPACED
         return [

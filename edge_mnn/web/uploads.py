@@ -17,6 +17,7 @@ from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import load_settings
 
 MAX_UPLOAD_MB = 64
+LONGEST_NAME = 255
 TOO_LARGE = f"the upload is over {MAX_UPLOAD_MB} MB: add it to a form's pile, or put it in the inbox"
 
 
@@ -40,7 +41,7 @@ def uploaded_file() -> Iterator[tuple[Path, str]]:
             shutil.copyfileobj(stream, file)
         if not path.stat().st_size:
             raise EdgeMnnError("the file is empty, or none was sent: choose a file first")
-        yield path, name or "upload"
+        yield path, (name or "upload")[-LONGEST_NAME:]
 
 
 def inbox_folder(home: Home, form: str | None) -> Path:

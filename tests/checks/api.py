@@ -21,23 +21,11 @@ from pathlib import Path
 from edge_mnn import read
 from edge_mnn.store.access import read_secret
 from edge_mnn.store.paths import Home
-from tests.support.browsing import running_page
+from tests.support.browsing import family, processor_ms, running_page
 from tests.support.service import picture
 
 LIMIT_MS, MOST_GROWTH_MB = 10, 30
 CLIENTS, PADDING = 8, 20 * 2**20
-
-
-def family(pid: int) -> list[int]:
-    return [
-        pid,
-        *(int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()),
-    ]
-
-
-def processor_ms(pid: int) -> float:
-    """Of a process and its children. The clock's id is what clock_getcpuclockid makes of a pid."""
-    return sum(1000 * time.clock_gettime(~each << 3 | 2) for each in family(pid))
 
 
 def peak_mb(pid: int) -> float:

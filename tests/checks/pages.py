@@ -12,7 +12,9 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 from urllib.request import Request, urlopen
@@ -22,7 +24,7 @@ from edge_mnn.store.access import read_secret
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
-from tests.support.browsing import running_page, write_form
+from tests.support.browsing import processor_ms, running_page, write_form
 
 BATCHES = 1000
 
@@ -56,14 +58,14 @@ def paths(count: int) -> list[str]:
     return ["/", *(f"/?{query}" for query in filters), *others, "/health", "/metrics", "/state"]
 
 
-def median_ms(request: Request) -> float:
+def median_ms(request: Request, clock: Callable[[], float]) -> float:
     times = []
     for _ in range(5):
-        began = time.perf_counter()
+        began = clock()
         with urlopen(request) as response:
             response.read()
-        times.append(time.perf_counter() - began)
-    return round(1000 * statistics.median(times), 1)
+        times.append(clock() - began)
+    return round(statistics.median(times), 1)
 
 
 def main() -> None:
@@ -71,6 +73,7 @@ def main() -> None:
     parser.add_argument("--readings", type=int, default=1_000_000)
     parser.add_argument("--home", type=Path, help="keep the history here, and use it again if it is there")
     parser.add_argument("--limit-ms", type=float, default=100)
+    parser.add_argument("--processor", action="store_true", help="count the server's processor time, on a busy machine")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -81,7 +84,10 @@ def main() -> None:
         (home.forms / "class.csv").write_text("".join(f"{number},Student\n" for number in range(10_000, 10**5, 200)))
         with running_page(home) as site:
             headers = {"Authorization": f"Bearer {read_secret(home)}"}
-            times = {path: median_ms(Request(site.address + path, None, headers)) for path in paths(options.readings)}
+            clock = partial(processor_ms, site.pid) if options.processor else lambda: 1000 * time.perf_counter()
+            times = {
+                path: median_ms(Request(site.address + path, None, headers), clock) for path in paths(options.readings)
+            }
     print(json.dumps(times) if options.json else "\n".join(f"{ms:8.1f} ms  {path}" for path, ms in times.items()))
     if max(times.values()) >= options.limit_ms:
         sys.exit(f"a page took {options.limit_ms:g} ms or more")

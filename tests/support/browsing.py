@@ -4,8 +4,10 @@ import io
 import re
 import shutil
 import subprocess
+import time
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -44,6 +46,18 @@ def chromium():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+
+
+def family(pid: int) -> list[int]:
+    return [
+        pid,
+        *(int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()),
+    ]
+
+
+def processor_ms(pid: int) -> float:
+    """Of a process and its children. The clock's id is what clock_getcpuclockid makes of a pid."""
+    return sum(1000 * time.clock_gettime(~each << 3 | 2) for each in family(pid))
 
 
 def png(picture):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import stat
 import zipfile
 from pathlib import Path
@@ -87,6 +88,23 @@ def test_a_renamed_form_and_field_keep_their_readings_folder_comments_and_camera
     client.post("/setup/delete", data={"form": "Exam 2"})
     assert form_names(home) == [] and load_settings(home).camera.form is None
     assert "7" in client.get("/readings/1").text
+
+
+def test_a_field_that_takes_a_deleted_ones_name_does_not_take_its_readings(save, home):
+    write_form(home, "exam", EXAM + "[fields.total]\n")
+    record_sheet(home, "exam", mark="7", total="9")
+    save("exam", "exam", "total")
+    with History(home) as history:
+        assert {entry.field: entry.text for entry in history.readings()} == {"total": "7", "total (deleted)": "9"}
+
+
+def test_a_table_is_shown_by_its_rows_that_are_not_blank(client, home):
+    write_form(home, "list", "[tables.t]\nrows = 3\ncolumns = 2\n")
+    record_sheet(
+        home, "list", **{f"t.{1 + n // 2}.{1 + n % 2}": text for n, text in enumerate(["5", "", "", "", "", "8?"])}
+    )
+    table = client.get("/review").text.partition("<table>")[2].partition("</table>")[0]
+    assert " ".join(re.sub("<[^>]+>", " ", table).split()) == "t 1 2 1 5 \N{EN DASH} 3 \N{EN DASH} 8"
 
 
 def test_a_class_list_stays_for_as_long_as_a_form_names_it(save, client, home):

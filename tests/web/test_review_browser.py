@@ -82,7 +82,7 @@ def test_keys_that_come_while_the_server_is_slow_reach_their_readings(visit, hom
         record(home, text)
     page = visit("/review")
     with slow_server(page, SAVING):
-        at(page, 1, *"11", "Enter", "Enter", *"22", "Enter", "ArrowDown", "Delete", "Enter", "5")
+        at(page, 1, *"11", "Enter", *"22", "Enter", "ArrowDown", "Delete", "Enter", "5")
     press(page, "5")
     at(page, 5)
     expect(page.locator("#text")).to_have_value("55")
@@ -92,6 +92,19 @@ def test_keys_that_come_while_the_server_is_slow_reach_their_readings(visit, hom
         press(page, "Enter", *"66", "Enter", *"77", "Enter")
     expect(page.locator("#fault")).to_contain_text("not saved")
     assert values(home)[4:] == ["55", "66"]
+
+
+def test_after_an_enter_that_could_mean_either_reading_nothing_is_saved_unseen(visit, home):
+    for text in "123":
+        record(home, text)
+    page = visit("/review")
+    with slow_server(page, SAVING):
+        at(page, 1, "Enter")
+        page.wait_for_timeout(600)  # too late for a double tap
+        press(page, "Enter", "9", "Enter")
+    at(page, 2)
+    expect(page.locator("#unsaved")).to_be_visible()
+    assert values(home) == ["1", None, None]
 
 
 def test_keys_that_come_after_a_refused_answer_wait_for_their_own_reading(visit, home):

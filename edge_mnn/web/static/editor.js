@@ -34,7 +34,7 @@ async function showPicture(address) {
     }
     if (asked !== address) return;
     say(fault, "#source-fault");
-    find("#tools").hidden = find("#window").hidden = Boolean(fault); // an old frame must not pass for the live view
+    find("#window").hidden = Boolean(fault); // an old frame must not pass for the live view
     update(false);
     if (!isLive() && !fault) return;
     await pause(fault ? RETRY_MS : FRAME_MS);
@@ -58,7 +58,8 @@ function draw() {
   if (address !== asked) showPicture(address);
   find("#no-picture").hidden = Boolean(address);
   find("#side").hidden = !address && !draft.parts.length;
-  if (!address) find("#tools").hidden = find("#window").hidden = find("#source-fault").hidden = true;
+  find("#tools").hidden = !address;
+  if (!address) find("#window").hidden = find("#source-fault").hidden = true;
   const kind = draft.keys.template ? "blank" : "filled";
   find("#reference").textContent = reference() ? `Aligned to ${fileName(reference())}, a ${kind} sheet.` : "Pages are read as they lie.";
   find("#no-reference").hidden = !reference();
@@ -129,7 +130,8 @@ editor.elements.name.addEventListener("input", ({ target }) => {
   update();
 });
 
-find("#settings").addEventListener("input", ({ target }) => {
+document.addEventListener("input", ({ target }) => {
+  if (target.form?.id !== "settings") return;
   if (target.name) setKey(draft.keys, target.name, numberIn(target));
   update();
 });

@@ -14,14 +14,16 @@ const trail = shown().id ? [shown().id] : []; // what was shown, in order
 const unsaved = new Map(); // typed texts, by reading
 let place = 0; // in the trail; past its end when the queue is finished
 let reached = (address.has("id") ? null : shown().id) ?? address.get("after") ?? 0; // the queue goes on above this id
-let steps = []; // each is {move, text, send, jump}; the first is under way
+let steps = []; // each is {move, text, send, jump, halt}; the first is under way
 let seen = shown().seen;
 let typed = false;
 let lastKey = 0;
+let lastStep = 0;
 let readyTimer;
 
 async function take(step) {
   steps.push({ move: 1, text: typed ? box.value : undefined, ...step });
+  lastStep = performance.now();
   setText("");
   typed = false;
   if (steps.length > 1) return;
@@ -35,7 +37,8 @@ async function take(step) {
   present();
 }
 
-async function carryOut({ move, text, send, jump }) {
+async function carryOut({ move, text, send, jump, halt }) {
+  if (halt) return steps.length > 1 && setAside();
   const { id } = shown();
   if (send && !id) return say(`There was no further reading, so “${text}” was not saved.`);
   try {
@@ -111,6 +114,8 @@ function present() {
 /** For a step with no typing behind it: that may be the second half of a double tap, on a reading nobody has seen. */
 function takeIfSeen(step) {
   if ("ready" in task.dataset) take(step);
+  // A later one may be impatience, or be meant for the next reading. So nobody can say whom further keys are meant for.
+  else if (steps.length && !typed && performance.now() - lastStep > DOUBLE_TAP_MS) take({ halt: true, move: 0 });
 }
 
 box.addEventListener("input", () => (typed = true));

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 
 from edge_mnn.disk import write_whole, writing_whole
 from edge_mnn.forms.drafts import Draft
+from edge_mnn.forms.form import cell_of
 from edge_mnn.ignored import is_ignored
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.archive import DAY
@@ -132,13 +133,11 @@ def _rename(home: Home, old: str, new: str) -> None:
 def _with_room_made(history: History, form: str, names: dict[str, str]) -> dict[str, str]:
     """A deleted field whose name is given to another keeps its readings apart, or they would pass for the other's."""
 
-    def has_readings(name: str) -> bool:
-        return any(history.last_readings(form, field, 1) for field in (name, f"{name}.1.1"))
-
-    names = dict(names)
-    for taken in filter(has_readings, set(names.values()) - names.keys()):
+    fields = {entry.field for entry in history.current() if entry.form == form}
+    read, names = fields | {cell[0] for cell in map(cell_of, fields) if cell}, dict(names)
+    for taken in read & set(names.values()) - names.keys():
         names[taken] = f"{taken} (deleted)"
-        while has_readings(names[taken]):
+        while names[taken] in read:
             names[taken] += "+"
     return names
 

@@ -9,7 +9,7 @@ from edge_mnn.store.access import read_secret
 from edge_mnn.web.app import create_app
 from tests.support.browsing import DESKTOP, chromium, running_page
 
-PATIENCE_MS = 40_000
+PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -1,17 +1,21 @@
 """Fields with no template. A region is then only a place, and a sheet may have shifted under it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.ocr.views import FEED_ERROR
 from edge_mnn.records import WHOLE_PAGE
 
 
-def place_doubts(page: Page, fields: Sequence[Field], transcripts: Sequence[Transcript]) -> list[str | None]:
+def place_doubts(
+    engine: Engine, page: Page, fields: Sequence[Field], transcripts: Sequence[Transcript]
+) -> list[str | None]:
     """For each field, why a shift of a few millimetres could have put other writing in it."""
     regions = np.array([field.region for field in fields])
     shift = FEED_ERROR * min(page.size) / np.array(page.size)
@@ -28,5 +32,22 @@ def place_doubts(page: Page, fields: Sequence[Field], transcripts: Sequence[Tran
             )
             if np.any(apart & np.all((middle > regions[:, :2] - shift) & (middle < regions[:, 2:] + shift), axis=1)):
                 doubt = "another field is so near that the number may be that one's"
+            elif _runs_on(engine, page, field, transcript):
+                doubt = "the number runs out of its region"
         doubts.append(doubt)
     return doubts
+
+
+def _runs_on(engine: Engine, page: Page, field: Field, transcript: Transcript) -> bool:
+    """Whether a number that sticks out of its region has further digits, beyond where the engine searched."""
+    boxes = np.array([character.box for character in transcript.characters])
+    first, last = boxes[:, 0].min(), boxes[:, 2].max()
+    digit = (boxes[:, 3] - boxes[:, 1]).max() * page.size[1] / page.size[0]  # a digit's height, as a share of the width
+    unseen = min(0, FEED_ERROR * min(page.size) / page.size[0] - 1.5 * digit)
+    left, top, right, bottom = field.region
+    wider_left = max(first - 2 * digit, 0) if first < left - unseen else left
+    wider_right = min(last + 2 * digit, 1) if last > right + unseen else right
+    if (wider_left, wider_right) == (left, right):
+        return False
+    (again,) = engine.read_fields([(page, replace(field, region=(wider_left, top, wider_right, bottom)))])
+    return len(again.inputs) > len(transcript.inputs)

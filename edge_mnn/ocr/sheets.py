@@ -142,7 +142,7 @@ class SheetReader:
         return [
             self._result(page, sheet, 0, Target(field, field.region, (page, field), doubt=doubt or shifted), transcript)
             for field, transcript, shifted in zip(
-                fields, transcripts, place_doubts(page, fields, transcripts), strict=True
+                fields, transcripts, place_doubts(self.engine, page, fields, transcripts), strict=True
             )
         ]
 

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops, ImageFilter
 
 from edge_mnn.camera.frames import Frame
 from tests.support.panel import REGION, Panel
@@ -102,3 +102,12 @@ def test_digits_that_differ_only_in_colour_are_read_and_kept_so(bench, panel, wa
         bench.watcher.record_if_due()
     (entry,) = bench.history.readings()
     assert (entry.text, Image.open(entry.picture).mode) == ("23.5", "RGB")
+
+
+def test_digits_that_go_out_with_their_glow_are_not_taken_for_covered(bench, panel, watch):
+    def glowing(text):
+        lit = panel.picture(text, ink=250, ground=15)
+        glow = ImageChops.subtract(lit, panel.picture("", ground=15)).filter(ImageFilter.GaussianBlur(12))
+        return [np.asarray(ImageChops.add(lit, glow))] * 8
+
+    assert bench.play(glowing("280.0"), glowing("  0.0")) == ["280.0", "0.0"]

@@ -22,7 +22,7 @@ class Panel:
             if character == ".":
                 pen.rectangle((left - 14, 265, left - 8, 271), ink)
                 continue
-            for x0, y0, x1, y1 in map(ENDS.get, SEGMENTS[int(character)]):
+            for x0, y0, x1, y1 in map(ENDS.get, SEGMENTS[int(character)] if character != " " else ""):
                 across, down = (4, -3) if y0 == y1 else (-3, 4)
                 corners = (
                     (left + 28 * x0 + across, 212 + 28 * y0 + down),

@@ -20,6 +20,17 @@ def enlarged(data: Path, size: tuple[int, int], mode: str) -> Image.Image:
     return Image.fromarray(pixels.squeeze())
 
 
+def copied_pile(pile: Path, target: Path, sheets: int) -> None:
+    """Its form as exam.toml, and its first sheet so many times, in PDFs of 100 pages."""
+    shutil.copytree(pile, target, ignore=shutil.ignore_patterns("scans", "form.toml"))
+    shutil.copy(pile / "form.toml", target / "exam.toml")
+    (target / "scans").mkdir()
+    document = pypdfium2.PdfDocument.new()
+    document.import_pages(pypdfium2.PdfDocument(pile / "scans/pile.pdf"), [0] * 100)
+    for part in range(sheets // 100):
+        document.save(target / f"scans/{part}.pdf")
+
+
 def make(data: Path, target: Path) -> None:
     rng = np.random.default_rng(0)
     match target.name:
@@ -41,6 +52,12 @@ def make(data: Path, target: Path) -> None:
                 (target / path.parent.name).mkdir(parents=True, exist_ok=True)
                 for copy in range(2):
                     shutil.copy(path, target / path.parent.name / f"{copy}-{path.name}")
+        case "300-cells":
+            for path in rng.choice(sorted(data.glob("logbook-learn/*/*")), 300, replace=False):
+                (target / path.parent.name).mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, target / path.parent.name)
+        case "pile-100" | "pile-1000":
+            copied_pile(data / "sheets-check/exam", target, int(target.name.removeprefix("pile-")))
         case "one-writer":
             for digit in "0123456789":
                 (target / digit).mkdir(parents=True)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-from benchmarks import peer_rows, service_rows, sheet_rows
+from benchmarks import home_rows, peer_rows, service_rows, sheet_rows
 from benchmarks.bench import CHECKOUT, Bench, Result
 
-ROWS = {row.__name__: row for row in peer_rows.ROWS + sheet_rows.ROWS + service_rows.ROWS}
+ROWS = {row.__name__: row for row in peer_rows.ROWS + sheet_rows.ROWS + home_rows.ROWS + service_rows.ROWS}
 HELP = """Time edge_mnn and its peers on the same pictures, one thread each, and print a table against the targets.
 
 DATA holds the unpacked data sets. Times are processor time unless a row says otherwise, and "right" means that every

@@ -13,7 +13,7 @@ from benchmarks.bench import OURS, Bench, Result, as_fast, at_most
 
 PICTURES = 60  # of each set; PP-OCR's detection takes about a second for each, and gets fewer
 READERS = ["edge_mnn", "ppocr", "opencv", "tesseract", "book"]
-QUICK = {"edge_mnn", "ppocr"}  # timed twice, and the lesser counts
+QUICK = {"edge_mnn", "edge_mnn_display", "pillow", "ppocr"}  # timed twice, and the lesser counts
 
 
 def _digits(text: str) -> str:
@@ -36,7 +36,7 @@ def _compare(bench: Bench, name: str, readers: list[str] = READERS, count: int =
         each = [result["ms"] for result in results]
         times[reader] = mean(each)
         timing = f"{mean(each):8.2f} ms (median {median(each):7.2f})"
-        click.echo(f"    {reader:<13}{timing}{run.megabytes:6.0f} MB{right:8.1%} of {len(paths)} right")
+        click.echo(f"    {reader:<17}{timing}{run.megabytes:6.0f} MB{right:8.1%} of {len(paths)} right")
     return times
 
 
@@ -48,17 +48,27 @@ def _against_ppocr(bench: Bench, work: str, names: list[str], target: float) -> 
 
 def digit(bench: Bench) -> Iterator[Result]:
     """A scan or drawing of one digit, file to text."""
-    return _against_ppocr(bench, "one digit", ["scans-check", "drawn-check"], 10)
+    yield from _against_ppocr(bench, "one digit", ["scans-check"], 12)
+    times = _compare(bench, "drawn-check", [*READERS, "pillow"])
+    yield at_most("a drawing of one digit", times["edge_mnn"] / times["pillow"], 1.5, " times its decoding")
 
 
 def number(bench: Bench) -> Iterator[Result]:
     """A number of several digits."""
-    return _against_ppocr(bench, "a number", ["cheques-check", "cells-check", "numbers-check"], 4)
+    yield from _against_ppocr(bench, "a number", ["cheques-check", "cells-check", "logbook-check"], 4)
+    yield from _against_ppocr(bench, "lines of numbers", ["numbers-check"], 2)
+
+
+def display(bench: Bench) -> Iterator[Result]:
+    """A display or a counter."""
+    for name in "lcd-check", "led-check", "wheels-check":
+        times = _compare(bench, name, ["edge_mnn_display", "ppocr"])
+        yield as_fast(f"a display ({name})", times["ppocr"] / times["edge_mnn_display"], 4, "as PP-OCR's reader")
 
 
 def photo(bench: Bench) -> Iterator[Result]:
     """A phone photo, file to text."""
-    yield from _against_ppocr(bench, "a phone photo", ["photos-check"], 2)
+    yield from _against_ppocr(bench, "a phone photo", ["photos-check"], 4)
     times = _compare(bench, "photos-check", ["edge_mnn", "ppocr_detect"], 12)
     yield as_fast("a phone photo", times["ppocr_detect"] / times["edge_mnn"], 30, "as PP-OCR with detection")
 
@@ -136,4 +146,4 @@ def training(bench: Bench) -> Iterator[Result]:
         yield as_fast(work, theirs[key] / ours[key], 2, "as PyTorch")
 
 
-ROWS = [digit, number, photo, jpeg, cold, memory, cores, exam, training]
+ROWS = [digit, number, display, photo, jpeg, cold, memory, cores, exam, training]

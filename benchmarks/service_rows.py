@@ -77,7 +77,7 @@ def camera(bench: Bench) -> Iterator[Result]:
 
 def together(bench: Bench) -> Iterator[Result]:
     """The memory of the service, the camera, the page and `learn` at once."""
-    lesson = bench.made("one-writer")
+    pictures = bench.made("one-writer")
     with _watching() as (home, service), ExitStack() as stack:
 
         def start(*arguments: object) -> subprocess.Popen[bytes]:
@@ -90,7 +90,7 @@ def together(bench: Bench) -> Iterator[Result]:
         assert page.stderr
         page.stderr.readline()  # it is listening
         browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
-        learn, peak, number = start("learn", lesson), 0.0, 0
+        learn, peak, number = start("learn", pictures), 0.0, 0
         while learn.poll() is None:
             number += 1
             (home.inbox / f"{number}.png").write_bytes(inbox.numbered(number))

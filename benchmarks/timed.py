@@ -15,6 +15,13 @@ def edge_mnn(data: Path) -> peers.Reader:
     return lambda path: read(path)[0].text
 
 
+def edge_mnn_display(data: Path) -> peers.Reader:
+    from edge_mnn import Field, Form, read
+
+    form = Form(fields=(Field(display=True),))
+    return lambda path: read(path, form=form)[0].text
+
+
 def edge_mnn_sheets(data: Path) -> peers.Reader:
     """A file of a pile, with the pile's form or else as a table."""
     from edge_mnn import Form, Table, read
@@ -29,7 +36,7 @@ def edge_mnn_sheets(data: Path) -> peers.Reader:
 
 
 def pillow(data: Path) -> peers.Reader:
-    """The quickest decode of a JPEG: grey, at an eighth of its width."""
+    """The quickest decode: of a JPEG, grey and at an eighth of its width."""
     from PIL import Image
 
     def decode(path: str) -> str:
@@ -41,14 +48,15 @@ def pillow(data: Path) -> peers.Reader:
     return decode
 
 
+OURS = {reader.__name__: reader for reader in (edge_mnn, edge_mnn_display, edge_mnn_sheets, pillow)}
+
+
 def seconds() -> float:
     return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def main(name: str, data: str, rounds: str, *paths: str) -> None:
-    read = (
-        {"edge_mnn": edge_mnn, "edge_mnn_sheets": edge_mnn_sheets, "pillow": pillow}.get(name) or getattr(peers, name)
-    )(Path(data))
+    read = (OURS.get(name) or getattr(peers, name))(Path(data))
     if len(paths) > 1:
         read(paths[0])  # the first call loads what is still missing
     times: list[list[float]] = [[] for _ in paths]

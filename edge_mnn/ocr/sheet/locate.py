@@ -22,7 +22,7 @@ from edge_mnn.ocr.views import FEED_ERROR
 __all__ = ["by_ruling", "by_template", "template_of"]
 
 GRID_SIDE = 1400  # the pixels along a page at which a grid is sought
-CELL_HEIGHT = 56  # the pixels at which its cells are cut out
+CELL_HEIGHT = 44  # the pixels at which its cells are cut out
 
 
 def by_template(page: Page, templates: list[TemplatePage], after_a_scan: bool) -> list[Placing]:

@@ -34,7 +34,7 @@ MAX_PAGES = 100
 PATCH = 32  # pixels of print around an anchor
 ANCHORS = 80  # about so many are spread over a page
 FINE_SIDES = 1500, 2800  # the least and the most pixels along a page, when fields are cut out
-FIELD_HEIGHT = 44  # pixels that the lowest field should get
+FIELD_HEIGHT = 36  # pixels that the lowest field should get
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,13 @@ from edge_mnn.ocr.recognition import Frames, recognise, vote
 from edge_mnn.ocr.segmentation import segment
 from edge_mnn.ocr.strips import Strip, cut_strip
 from edge_mnn.ocr.symbols import Symbol, find_symbols, name_digits
-from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.ocr.views import Crop, View
 
 MOST_FIELDS = 256  # in one batch, which bounds the memory
 MOST_LINES, MOST_LENGTH = 80, 2500  # in one field; the length is that of all lines, in their heights
 SETTLED = 0.98  # a line that is this sure needs no vote
+CLEARLY_BETTER = 0.15
 TOO_MUCH = Transcript("", 0.0, "there is too much writing to find the number: give its region")
 
 
@@ -124,15 +125,23 @@ class Engine:
         return DisplayReader(self.parts["locator"], self.parts["display"], self.model).read(batch)
 
     def read_writing(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
-        """Fields that hold handwriting or print."""
+        """Fields that hold handwriting or print. One that is not settled is tried again, if there is another way."""
         fields = [field for _, field in batch]
-        crops = [Crop.around(page, field.region).tones() for page, field in batch]
-        transcripts = self.transcribe(self.find_writing([tones[0] for tones in crops]), fields)
-        again = {i: tones[1] for i, tones in enumerate(crops) if tones[1:] and transcripts[i].strength < MIN_CONFIDENCE}
-        others = self.transcribe(self.find_writing(list(again.values())), [fields[index] for index in again])
-        for index, other in zip(again, others, strict=True):
-            if other.strength > transcripts[index].strength + 0.15:
-                transcripts[index] = other
+        tones = [Crop.around(page, field.region).tones() for page, field in batch]
+        crops = [first for first, *_ in tones]
+        transcripts = self.transcribe(self.find_writing(crops), fields)
+
+        def try_again(others: Sequence[Crop | None]) -> None:
+            chosen = {i: crop for i, crop in enumerate(others) if crop and not transcripts[i].is_settled}
+            found = self.transcribe(self.find_writing(list(chosen.values())), [fields[index] for index in chosen])
+            for (index, crop), other in zip(chosen.items(), found, strict=True):
+                first = transcripts[index]
+                # Dark ink is the rule, so only in that tone does any writing count for more than none.
+                if other.strength > first.strength + CLEARLY_BETTER or (first.is_empty and not crop.light_ink):
+                    crops[index], transcripts[index] = crop, other.against(first)
+
+        try_again([other[0] if other else None for _, *other in tones])
+        try_again([crop.finer() for crop in crops])
         return transcripts
 
 

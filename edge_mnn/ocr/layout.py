@@ -15,6 +15,7 @@ from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.ocr.views import View
 from edge_mnn.records import WHOLE_PAGE, Box, Character
 
+CLEARLY_EMPTY = 0.7
 SMALL_PRINT = 0.45  # of the main line's height
 KIND_DOUBTS = {
     TURNED: "it seems to be upside down or on its side",
@@ -36,8 +37,9 @@ class ReadLine:
 
     @property
     def confidence(self) -> float:
-        upright = float(self.frames.kinds[UPRIGHT]) if self.has_number else 1.0
-        return upright * prod(word.confidence for word in self.words)
+        """Of its numbers, or that it has none. A faint line without any is likely no writing, whichever way up."""
+        other_kinds = (1 - float(self.frames.kinds[UPRIGHT])) * (1 if self.has_number else self.line.weight)
+        return (1 - other_kinds) * prod(word.confidence for word in self.words)
 
     @property
     def doubt(self) -> str | None:
@@ -50,7 +52,8 @@ def transcribe(view: View, lines: list[ReadLine], region: Box) -> Transcript:
     numbers = [each for each in lines if each.has_number]
     if not numbers:
         confidence = prod(each.confidence for each in lines)
-        doubt = "there is writing that may be a number" if confidence < 0.5 else None
+        doubts = (each.doubt for each in lines if each.doubt)
+        doubt = next(doubts, "there is writing that may be a number") if confidence < CLEARLY_EMPTY else None
         largest = sorted(lines, key=lambda each: -each.line.size)[:1]
         return Transcript("", confidence, doubt, other_writing=outside, strips=tuple(each.strip for each in largest))
 

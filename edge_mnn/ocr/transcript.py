@@ -1,6 +1,6 @@
 """What the engine makes of one field, before the field's rules are applied."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,19 @@ class Transcript:
         if len(self.inputs) == 1:
             return self.inputs[0]
         return whole_as_inputs(self.strips[0].pixels[..., 0]) if self.strips else None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text or self.doubt)
+
+    @property
+    def is_settled(self) -> bool:
+        """A long text is less sure by its length alone, which no further pass can change."""
+        return self.strength >= MIN_CONFIDENCE ** max(1, len(self.characters) / 2)
+
+    def against(self, other: "Transcript") -> "Transcript":
+        """Less sure, if another reading of the same field gave another number."""
+        return self if other.text == self.text else replace(self, confidence=self.confidence * (1 - other.strength / 2))
 
     @property
     def strength(self) -> float:

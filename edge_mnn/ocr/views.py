@@ -16,6 +16,7 @@ from edge_mnn.records import Box
 FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
 FEWEST_PIXELS, OVERVIEW_PIXELS = 4500, 18_000  # of a first view; the smaller the picture, the more of it is writing
 LEGIBLE, COMFORTABLE = 17, 26  # pixels: writing below the first height is seen again at the second
+FINER = 2.2
 MOST_PIXELS, MOST_ENLARGED = 1_000_000, 3.0
 ROOM = 2.5  # heights around the writing in a closer view, for what a coarse one misses, such as a minus sign
 
@@ -50,6 +51,10 @@ class Crop:
         most = min(MOST_ENLARGED, (MOST_PIXELS / (width * height)) ** 0.5, MOST_PIXELS / 400 / max(width, height))
         return replace(self, scale=min(scale, most))
 
+    def finer(self) -> Self | None:
+        """The same part with more detail, if the page has it: for a fine pen, or writing too small to show."""
+        return self.scaled(FINER * self.scale) if FINER * self.scale <= 1 else None
+
     def tones(self) -> list[Self]:
         """With the likelier tone of ink; and then with the other, if it is not clear which it is."""
         return [replace(self, light_ink=True) if light else self for light in ink_tones(self.grey)]
@@ -83,9 +88,8 @@ class View:
     def closer(self) -> Crop | None:
         """A crop in which the writing is legible, if it is not here and the page has more to give."""
         crop = self.crop
-        if not self.lines:  # perhaps there is writing too small to show
-            is_coarse = crop.scale < 0.4 and self.segmentation.ink.size < 2 * OVERVIEW_PIXELS
-            return crop.scaled(min(3 * crop.scale, 1)) if is_coarse else None
+        if not self.lines:
+            return None
         height = max(self.lines, key=lambda line: line.weight * line.length * line.height**2).height
         if height >= LEGIBLE:
             return None

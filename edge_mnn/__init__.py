@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from edge_mnn.ocr.files import read, to_inputs
     from edge_mnn.records import EdgeMnnError, Reading, Status
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "EdgeMnnError",
     "Engine",

@@ -5,6 +5,7 @@ that crashes or hangs a decoder costs one picture.
 """
 
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +22,7 @@ class Renderer:
         self._home = home
         self._turn = threading.Lock()
         self._child: Child | None = None
-        self._idle_timer: threading.Timer | None = None
+        self._last_job = 0.0
 
     def ask(self, job: str, **arguments: Any) -> Any:
         """The one answer of a job."""
@@ -31,11 +32,10 @@ class Renderer:
     def answers(self, job: str, **arguments: Any) -> Iterator[Any]:
         """Run one of `web.pictures.JOBS`, after any that came first. Each of its answers has its own deadline."""
         with self._turn:
-            if self._idle_timer:
-                self._idle_timer.cancel()
             if self._child is None or self._child.process.poll() is not None:
                 self._end_child()
                 self._child = Child("edge_mnn.web.pictures", str(self._home.root))
+                threading.Thread(target=self._end_when_idle, args=[self._child], daemon=True).start()
             self._child.send(job=job, **arguments)
             try:
                 while "answer" in (message := self._child.expect(JOB_SECONDS)):
@@ -48,9 +48,7 @@ class Renderer:
             except GeneratorExit:  # or the next job would get the rest of this one's answers
                 self._end_child()
                 raise
-            self._idle_timer = threading.Timer(IDLE_SECONDS, self.rest)
-            self._idle_timer.daemon = True
-            self._idle_timer.start()
+            self._last_job = time.monotonic()
         if message["error"]:
             raise EdgeMnnError(message["error"])
 
@@ -64,6 +62,13 @@ class Renderer:
         if child := self._child:
             child.process.kill()
         self.rest()
+
+    def _end_when_idle(self, child: Child) -> None:
+        while self._child is child:
+            time.sleep(IDLE_SECONDS / 10)
+            with self._turn:
+                if self._child is child and time.monotonic() > self._last_job + IDLE_SECONDS:
+                    self._end_child()
 
     def _end_child(self) -> None:
         if self._child:

@@ -1,10 +1,11 @@
 """Files that a browser or a program sends."""
 
+import os
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 
 from flask import request
@@ -23,8 +24,14 @@ TOO_LARGE = f"the upload is over {MAX_UPLOAD_MB} MB: add it to a form's pile, or
 
 @contextmanager
 def temporary_file() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="edge-mnn-") as folder:
-        yield Path(folder, "upload")
+    """Not in a folder of its own, since removing one can wait for the disk."""
+    descriptor, name = tempfile.mkstemp(prefix="edge-mnn-")
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        with suppress(OSError):  # on Windows, the renderer may still have it open
+            Path(name).unlink()
 
 
 @contextmanager
@@ -37,7 +44,7 @@ def uploaded_file() -> Iterator[tuple[Path, str]]:
             raise EdgeMnnError("send one file at a time" if uploads else "no file was sent: choose a file first")
         stream, name = uploads[0].stream, name or uploads[0].filename
     with temporary_file() as path:
-        with path.open("wb") as file:
+        with path.open("ab") as file:  # ext4 writes a truncated file out as it is closed
             shutil.copyfileobj(stream, file)
         if not path.stat().st_size:
             raise EdgeMnnError("the file is empty, or none was sent: choose a file first")

@@ -109,12 +109,17 @@ def _blur(size: int, by: int) -> tuple[Floats, Floats]:
 def _lines(answers: Floats) -> list[DisplayLine]:
     """From the locator's answers (rows, columns, 4)."""
     probabilities = sigmoid(answers[..., ON_LINE]) + 1e-6
-    labels, _ = label_pieces(probabilities >= 0.45 * probabilities.max())
-    rows, columns = np.nonzero(labels)
-    pieces, found = labels[rows, columns], answers[rows, columns]
-    heights, pitches = USUAL_SIZE * np.exp(found[:, [LOG_HEIGHT, LOG_PITCH]].clip(-1.2, 1.6)).T
+    likely = probabilities >= 0.45 * probabilities.max()
+    (rows, columns), found = np.nonzero(likely), answers[likely]
+    heights, pitches = USUAL_SIZE * np.exp(found[:, LOG_HEIGHT : LOG_PITCH + 1].clip(-1.2, 1.6)).T
     x, y = (columns + 0.5) * CELL, (rows + 0.5) * CELL + found[:, OFFSET] * heights
-    cells = np.array([x, y, heights, pitches, probabilities[rows, columns]])
+    cells = np.array([x, y, heights, pitches, probabilities[likely]])
+    present = set(columns.tolist())
+    if rows[-1] - rows[0] < 3 and len(present) > max(present) - min(
+        present
+    ):  # one unbroken band, as in most close crops
+        return [_fitted(cells)]
+    pieces = label_pieces(likely)[0][likely]
     ranks = np.bincount(pieces, cells[4] * heights)
     parts = [cells[:, pieces == piece] for piece in np.argsort(-ranks)[: min(12, len(ranks) - 1)]]
     lines = []

@@ -75,7 +75,7 @@ def strongest_tone(part: Image.Image) -> Floats:
 
     Red segments on grey, or purple ones on green, can have just the brightness of their ground.
     """
-    colours = np.asarray(part, np.float32)
+    colours = np.asarray(part).astype(np.float32)
     if colours.ndim == 2:
         return colours
     # Averages down the middle rows keep upright strokes and lose noise; their curvature loses slow changes of light.
@@ -84,4 +84,5 @@ def strongest_tone(part: Image.Image) -> Floats:
     edges = (2 * bands[:, step:-step] - bands[:, 2 * step :] - bands[:, : -2 * step]).reshape(-1, 3)
     # The small term makes a picture without any edges plain grey.
     mixture = np.linalg.eigh(edges.T @ edges + 1e-3)[1][:, -1]
-    return colours @ (mixture / np.abs(mixture).sum() * np.copysign(1, mixture.sum())).astype(np.float32)
+    mixture *= np.copysign(1 / np.abs(mixture).sum(), mixture.sum())
+    return (colours.reshape(-1, 3) @ mixture).reshape(colours.shape[:2])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import prod
 
 import numpy as np
@@ -11,11 +11,11 @@ from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
 from edge_mnn.nn.layers import Layer
 from edge_mnn.nn.network import SIDE, Floats, Network, scale_pixels
-from edge_mnn.nn.recogniser import CHARACTERS, HEIGHT, MARKS, POINT, TURNED, UPRIGHT
+from edge_mnn.nn.recogniser import CHARACTERS, HEIGHT, MARKS, POINT, STEP, TURNED, UPRIGHT
 from edge_mnn.ocr.decoding import decode
 from edge_mnn.ocr.display_lines import DIGIT_HEIGHT, DisplayLine, DisplayStrip, cut_display_strip
 from edge_mnn.ocr.display_views import DisplayView, find_displays
-from edge_mnn.ocr.recognition import Frames, recognise, vote
+from edge_mnn.ocr.recognition import Frames, recognise
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.ocr.symbols import Symbol
 from edge_mnn.ocr.transcript import Transcript
@@ -28,8 +28,9 @@ UNLIKELY, CONVINCING = (
     0.15,
     0.7,
 )  # a line is not read below the one probability, and no smaller is sought from the other
-SETTLED = 0.98  # a line that is this sure needs no vote
-PLAIN, DIM = 0.2, 12  # contrasts of a strip: of one that holds nothing, and of segments that may all be unlit
+CAUTION = 3  # the power of a confidence: the recogniser is surer of real displays than it should be
+GHOST = 0.4  # of the first digit's contrast: an 8 before it that is fainter is unlit
+PLAIN, DIM = 0.2, 20  # contrasts of a strip: of one that holds nothing, and of segments that may all be unlit
 TOP, BOTTOM = (HEIGHT - DIGIT_HEIGHT) // 2, (HEIGHT + DIGIT_HEIGHT + 1) // 2
 
 
@@ -49,8 +50,10 @@ class DisplayReader:
                 if first.lines[0].probability < UNLIKELY and first.is_reduced and side != SHORT_SIDES[-1]:
                     continue
                 view = self._from_close(first)
-                transcript = self._transcript(view, *self._recognise(view), fields[index][1], first.has_rival)
-                merit = view.lines[0].probability * bool(transcript.text) * (1 + transcript.confidence**0.5) / 2
+                strip, frames = self._recognise(view)
+                transcript = self._transcript(view, strip, frames, fields[index][1], first.has_rival)
+                shows = any(peak.is_there for peak in frames.character_peaks)  # a number, or a message
+                merit = shows * view.lines[0].probability * (1 + transcript.confidence ** (0.5 / CAUTION)) / 2
                 if merit > 1.1 * best[index]:
                     transcripts[index], best[index] = transcript, merit
             waiting = [i for i, view in zip(waiting, wide, strict=True) if best[i] < CONVINCING and view.is_reduced]
@@ -72,9 +75,7 @@ class DisplayReader:
             (frames,) = recognise([strip.pixels], self.recogniser)
             middles = [peak.middle for peak in frames.character_peaks if peak.is_there]
             line = line.extended(strip.to_picture(np.array(middles, complex)).real.tolist(), view.picture.width)
-        if frames.least_certainty < SETTLED:
-            (frames,) = vote([strip.pixels], [frames], self.recogniser)
-        return strip, frames
+        return strip, _without_ghosts(strip, frames)
 
     def _transcript(
         self, view: DisplayView, strip: DisplayStrip, frames: Frames, field: Field, has_rival: bool
@@ -109,7 +110,24 @@ class DisplayReader:
         )
         text = " ".join(word.text for word in words if word.spelled)
         confidence *= float(frames.kinds[UPRIGHT]) * min(1, 2 * probability)
-        return Transcript(text, confidence, next(filter(None, doubts), None), characters, inputs, strips=(strip,))
+        doubt = next(filter(None, doubts), None)
+        return Transcript(text, confidence**CAUTION, doubt, characters, inputs, strips=(strip,))
+
+
+def _without_ghosts(strip: Strip, frames: Frames) -> Frames:
+    """The unused places of an LED display show as faint eights, too far from a lit digit for the recogniser to tell."""
+    peaks = frames.character_peaks
+    eights = list(takewhile(lambda peak: CHARACTERS[peak.classes.argmax()] == "8", peaks))
+    if not eights:
+        return frames
+    cells = (slice(max(0, int(peak.middle) - 6), int(peak.middle) + 7) for peak in peaks[: len(eights) + 1])
+    contrasts = [float(np.ptp(strip.pixels[TOP + 2 : BOTTOM - 2, cell, 1])) for cell in cells]
+    characters = frames.characters.copy()
+    for peak, contrast in zip(eights, contrasts, strict=False):
+        if contrast > GHOST * max(contrasts):
+            break
+        characters[: int(peak.middle / STEP) + 4] = np.eye(len(CHARACTERS) + 1)[-1]
+    return replace(frames, characters=characters)
 
 
 def _symbols(strip: Strip, frames: Frames, pitch: float) -> list[Symbol]:

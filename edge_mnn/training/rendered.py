@@ -10,11 +10,13 @@ from edge_mnn.ocr.display_lines import DisplayLine, cut_display_strip
 from edge_mnn.training.strips import Sample, allowed_classes
 
 
-def display_samples(count: int, rng: np.random.Generator, sources: Sources | None = None) -> list[Sample]:
+def display_samples(
+    count: int, rng: np.random.Generator, sources: Sources | None = None, hardships: tuple[float, float] = (0.35, 1.1)
+) -> list[Sample]:
     """Without sources, of displays that need no data set and no font."""
     samples = []
     for _ in range(count):
-        height, room, hardship = spread(rng, 17, 34), rng.choice([0.2, 0.45, 0.45, 1.2]), rng.uniform(0.35, 1.1)
+        height, room, hardship = spread(rng, 17, 34), rng.choice([0.2, 0.45, 0.45, 1.2]), rng.uniform(*hardships)
         scene = display_scene(rng, sources or built_in_sources(), height, room, hardship)
         number = scene.numbers[0]
         strip = cut_display_strip(Image.fromarray(scene.grey).convert("F"), _jittered(number, rng))

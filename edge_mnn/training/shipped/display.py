@@ -10,7 +10,7 @@ from PIL import Image
 
 from edge_mnn.datasets.synthetic.displays import Shown, Sources, display_scene, load_sources
 from edge_mnn.datasets.synthetic.paper import spread
-from edge_mnn.nn.layers import sigmoid
+from edge_mnn.nn.layers import Chain, sigmoid
 from edge_mnn.nn.locator import ANSWERS, CELL, LOG_HEIGHT, LOG_PITCH, OFFSET, ON_LINE, USUAL_SIZE
 from edge_mnn.nn.network import Floats, Network
 from edge_mnn.nn.recogniser import MARK_HEAD, POINT
@@ -21,6 +21,7 @@ from edge_mnn.training.shipped.stages import new_part, train
 from edge_mnn.training.strips import Sample, Target, distorted, groups, loss
 
 DISPLAY_LINES, DISPLAY_STEPS = 160_000, 34_000
+HARD_LINES, HARD_STEPS = 70_000, 5_000
 LOCATOR_WINDOWS, LOCATOR_STEPS = 50_000, 14_000
 BATCH_COLUMNS, BATCH_CELLS = 3000, 3000
 TURNED_SHARE = 0.03
@@ -36,10 +37,19 @@ Window = tuple[Floats, Floats]  # the locator's inputs (h, w, 2), and its target
 def train_display(model: Network, data: Path, effort: float) -> Network:
     rng = np.random.default_rng(5)
     layers = new_part("display", rng)
-    samples = display_samples(ceil(DISPLAY_LINES * effort), rng, load_sources(data))
+    sources = load_sources(data)
+    samples = display_samples(ceil(DISPLAY_LINES * effort), rng, sources)
     train(layers, replay_strips(samples, rng), strip_loss, ceil(DISPLAY_STEPS * effort), 0.0035, 0.05)
+    finish_display(layers, sources, effort)
     model.parts = {**model.parts, "display": layers}
     return model
+
+
+def finish_display(layers: Chain, sources: Sources, effort: float) -> None:
+    """Gently, on fresh pictures that are harder: what is left to learn is faint displays behind dirty glass."""
+    rng = np.random.default_rng(7)
+    samples = display_samples(ceil(HARD_LINES * effort), rng, sources, hardships=(0.7, 1.4))
+    train(layers, replay_strips(samples, rng), strip_loss, ceil(HARD_STEPS * effort), 0.0006, 0.05)
 
 
 def train_locator(model: Network, data: Path, effort: float) -> Network:

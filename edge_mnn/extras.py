@@ -12,7 +12,7 @@ REQUIREMENTS = {
     "heic": ["pillow-heif>=0.9.3"],
     "mqtt": ["paho-mqtt>=2"],
     "onnx": ["onnxruntime>=1.24.1"],
-    "pdf": ["pypdfium2>=4.18"],
+    "pdf": ["pypdfium2>=4.30"],
     "plot": ["matplotlib>=3.6"],
     "sheets": ["opencv-python-headless>=4.6.0.66"],
     "web": ["Flask>=2.3.3", "waitress>=2.1.2"],

@@ -40,7 +40,7 @@ def test_in_a_venv_its_own_pip_installs_the_library_and_keeps_numpy(monkeypatch)
     monkeypatch.setattr(sys, "prefix", "/my venv")
     command = shlex.split(re.search("run `(.*)`", advice())[1])
     assert command[:4] == ["/my venv/bin/python", "-m", "pip", "install"]
-    assert {"pypdfium2>=4.18", f"numpy=={np.__version__}"} <= set(command)
+    assert {"pypdfium2>=4.30", f"numpy=={np.__version__}"} <= set(command)
 
 
 def test_an_installed_service_is_installed_again(monkeypatch):

@@ -34,11 +34,13 @@ make_root() {
             { tail "$work/log" >&2 && fail "debootstrap could not make a $1 root"; }
         if [ "$roots" ]; then mkdir -p "$roots" && cp -a "$root" "$roots/$1"; fi
     fi
-    echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/scratch"
+    # Most of apt's time would go into files that nothing here opens.
+    printf '%s\n' force-unsafe-io path-exclude=/usr/{include,share/doc,share/locale}/\* \
+        path-exclude=/usr/lib/python3/dist-packages/{'*/tests',pythran,sympy}/\* >"$root/etc/dpkg/dpkg.cfg.d/scratch"
     # What this machine trusts, the root must trust, to reach the same package servers.
     mkdir -p "$root/usr/local/share/ca-certificates" "$root/src"
     find /usr/local/share/ca-certificates -name '*.crt' -exec cp {} "$root/usr/local/share/ca-certificates" \;
-    tar -C "$checkout" -c --exclude __pycache__ edge_mnn scripts systemd setup.cfg pyproject.toml README.md |
+    tar -C "$checkout" -c --exclude __pycache__ edge_mnn scripts systemd tests setup.cfg pyproject.toml README.md |
         tar -C "$root/src" -x
 }
 

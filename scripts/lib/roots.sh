@@ -35,8 +35,8 @@ make_root() {
         if [ "$roots" ]; then mkdir -p "$roots" && cp -a "$root" "$roots/$1"; fi
     fi
     # Most of apt's time would go into files that nothing here opens.
-    printf '%s\n' force-unsafe-io path-exclude=/usr/{include,share/doc,share/locale}/\* \
-        path-exclude=/usr/lib/python3/dist-packages/{'*/tests',pythran,sympy}/\* >"$root/etc/dpkg/dpkg.cfg.d/scratch"
+    printf '%s\n' force-unsafe-io path-exclude=/usr/{include,lib/gcc,share/doc,share/locale}/\* \
+        >"$root/etc/dpkg/dpkg.cfg.d/scratch"
     # What this machine trusts, the root must trust, to reach the same package servers.
     mkdir -p "$root/usr/local/share/ca-certificates" "$root/src"
     find /usr/local/share/ca-certificates -name '*.crt' -exec cp {} "$root/usr/local/share/ca-certificates" \;

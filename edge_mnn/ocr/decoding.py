@@ -102,7 +102,7 @@ def _spell(symbols: list[Symbol], field: Field) -> tuple[list[Symbol], str | Non
         return spelled, "it is written as a part of a total, and the field's max is not that total"
     if field.digits_only and HALF in written:
         return [symbol for symbol in spelled if symbol.text != POINT], "it has a half, where only digits are expected"
-    if THOUSANDS.fullmatch("".join(symbol.text for symbol in spelled)):
+    if not field.display and THOUSANDS.fullmatch("".join(symbol.text for symbol in spelled)):
         if field.decimals is None:
             return spelled, "its point may mark decimals or thousands: set the field's decimals or digits_only"
         if field.decimals == 0:

@@ -38,7 +38,7 @@ class DisplayView:
         left, top, right, bottom = self.region
         x = [left + (right - left) * min(max(z.real / self.picture.width, 0), 1) for z in (top_left, bottom_right)]
         y = [top + (bottom - top) * min(max(z.imag / self.picture.height, 0), 1) for z in (top_left, bottom_right)]
-        return float(x[0]), float(y[0]), float(x[1]), float(y[1])
+        return x[0], y[0], x[1], y[1]
 
     @property
     def is_roomy(self) -> bool:
@@ -75,9 +75,9 @@ def strongest_tone(part: Image.Image) -> Floats:
 
     Red segments on grey, or purple ones on green, can have just the brightness of their ground.
     """
-    colours = np.asarray(part).astype(np.float32)
-    if colours.ndim == 2:
-        return colours
+    colours = np.frombuffer(part.tobytes(), np.uint8).astype(np.float32)
+    if part.mode == "L":
+        return colours.reshape(part.size[::-1])
     # Averages down the middle rows keep upright strokes and lose noise; their curvature loses slow changes of light.
     rows = (0, part.height // 5, part.width, part.height - part.height // 5)
     bands, step = np.asarray(part.resize((part.width, 4), Image.Resampling.BOX, rows), np.float32), part.height // 8 + 1
@@ -85,4 +85,4 @@ def strongest_tone(part: Image.Image) -> Floats:
     # The small term makes a picture without any edges plain grey.
     mixture = np.linalg.eigh(edges.T @ edges + 1e-3)[1][:, -1]
     mixture *= np.copysign(1 / np.abs(mixture).sum(), mixture.sum())
-    return (colours.reshape(-1, 3) @ mixture).reshape(colours.shape[:2])
+    return (colours.reshape(-1, 3) @ mixture).reshape(part.size[::-1])

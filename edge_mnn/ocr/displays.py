@@ -81,8 +81,7 @@ class DisplayReader:
         self, view: DisplayView, strip: DisplayStrip, frames: Frames, field: Field, has_rival: bool
     ) -> Transcript:
         symbols = _symbols(strip, frames, view.lines[0].pitch / strip.step.real)
-        # A display's point is a decimal point, also before three digits.
-        words = decode(symbols, frames, field if field.decimals is not None else replace(field, decimals=3))
+        words = decode(symbols, frames, field)
         spelled = [symbol for word in words for symbol in word.spelled]
         confidence = prod(word.confidence for word in words)
         inputs = np.array([symbol.inputs for symbol in spelled if symbol.inputs is not None])
@@ -99,14 +98,15 @@ class DisplayReader:
         if has_rival:
             doubts.append("there is more than one number: give each its own region")
         scores = iter(self.model.query(inputs).T.tolist())
+        corners = strip.to_picture(np.array([symbol.box for symbol in spelled], float).view(complex)).tolist()
         characters = tuple(
             Character(
                 symbol.text,
                 symbol.probability,
-                view.box_on_page(*strip.to_picture(np.array(symbol.box, float).view(complex))),
+                view.box_on_page(*pair),
                 None if symbol.inputs is None else tuple(next(scores)),
             )
-            for symbol in spelled
+            for symbol, pair in zip(spelled, corners, strict=True)
         )
         text = " ".join(word.text for word in words if word.spelled)
         confidence *= float(frames.kinds[UPRIGHT]) * min(1, 2 * probability)

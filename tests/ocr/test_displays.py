@@ -55,8 +55,8 @@ def in_frame(*placed, size=(1280, 960)):
 def read():
     engine = Engine.load()
 
-    def read(picture, region=WHOLE_PAGE, display=True):
-        field = Field(region=region, display=display)
+    def read(picture, region=WHOLE_PAGE, **rules):
+        field = Field(region=region, display=True, **rules)
         (transcript,) = engine.read_fields([(page_of(picture), field)])
         return transcript, judge(transcript, field)[0]
 
@@ -68,6 +68,15 @@ def read():
 def test_segments_are_read_in_any_colours_with_their_point_and_sign(read, text, colours):
     transcript, status = read(panel(text, colours))
     assert (transcript.text, status) == (text.strip(), Status.OK)
+
+
+def test_digits_only_leaves_out_the_point_and_the_sign(read):
+    assert read(panel("-15.249"), digits_only=True)[0].text == "15249"
+
+
+@pytest.mark.parametrize("text", ["  1.2", "  8.8", " 81"])
+def test_the_unlit_places_of_an_led_display_are_no_eights(read, text):
+    assert read(panel(text, LED))[0].text == text.strip()
 
 
 @pytest.mark.parametrize("angle", [-6, 6])

@@ -1,7 +1,7 @@
 """Connectionist temporal classification: the probability of a whole text, wherever its symbols stand among the frames.
 
-A text of n symbols is a chain of 2n + 1 states: gap, symbol, gap, ..., gap. A path starts in one of the first two, stays
-or moves on by one at each frame, and ends in one of the last two. So there is a gap between any two symbols.
+A text of n symbols is a chain of 2n + 1 states: gap, symbol, gap, ..., gap. A path starts in one of the first two,
+stays or moves on by one at each frame, and ends in one of the last two. So a gap parts any two symbols.
 Each state admits a set of classes, which lets a label say "any digit", or "perhaps some letters".
 """
 

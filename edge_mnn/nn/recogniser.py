@@ -1,4 +1,4 @@
-"""The recogniser: slides along a strip of writing, and says at each frame which character and which mark stand there."""
+"""The recogniser: slides along a strip, and says at each frame which character and which mark stand there."""
 
 from string import digits as DIGITS
 
@@ -22,7 +22,7 @@ LOGITS = KIND_HEAD.stop
 
 
 def new_recogniser() -> Chain:
-    """Strips (N, 32, width, 2) of ink and darkness to logits (N, 1, width / 2, LOGITS). The width is a multiple of 4."""
+    """Strips (N, 32, width, 2) of ink and darkness to logits (N, 1, width / 2, LOGITS). 4 divides the width."""
     return Chain(
         Conv(2, 24, (4, 4), stride=(2, 2), first=True),
         Conv(24, 48, stride=(2, 2)),

@@ -5,8 +5,8 @@ from edge_mnn.nn.layers import Chain, Conv, GlobalMax, Mean, PixelShuffle, Resid
 CHANNELS = 3  # see ocr.paper.features
 MULTIPLE = 8  # of a picture's height and width
 
-# Its outputs, for each 2 x 2 pixels: the log-odds of ink in each, the log-odds of lying on the middle of a line, and the
-# logarithm of that line's height over USUAL_HEIGHT.
+# Its outputs, for each 2 x 2 pixels: the log-odds of ink in each, the log-odds of lying on the middle of a line, and
+# the logarithm of that line's height over USUAL_HEIGHT.
 INK, CORE, LOG_HEIGHT = slice(0, 4), 4, 5
 USUAL_HEIGHT = 24
 

@@ -1,6 +1,7 @@
 """From the words of a view to a field's transcript: which are its number, and which are headings or neighbours."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -52,8 +53,8 @@ def transcribe(view: View, lines: list[ReadLine], region: Box) -> Transcript:
     numbers = [each for each in lines if each.has_number]
     if not numbers:
         confidence = prod(each.confidence for each in lines)
-        doubts = (each.doubt for each in lines if each.doubt)
-        doubt = next(doubts, "there is writing that may be a number") if confidence < CLEARLY_EMPTY else None
+        causes = (each.doubt for each in lines if each.doubt)
+        doubt = next(causes, "there is writing that may be a number") if confidence < CLEARLY_EMPTY else None
         largest = sorted(lines, key=lambda each: -each.line.size)[:1]
         return Transcript("", confidence, doubt, other_writing=outside, strips=tuple(each.strip for each in largest))
 
@@ -144,7 +145,7 @@ def _share_inside(box: Box, region: Box) -> float:
 def _runs_out(boxes: list[Box], region: Box, searched: Box) -> bool:
     """Whether characters are more than the region can hold, or may go on beyond what was searched."""
     outline = _outline(boxes)
-    gap = sorted([0.001, *(after[0] - before[2] for before, after in zip(boxes, boxes[1:]))])[len(boxes) // 2]
+    gap = sorted([0.001, *(after[0] - before[2] for before, after in pairwise(boxes))])[len(boxes) // 2]
     for side, outwards, room in (0, -1, gap), (1, -1, 0.001), (2, 1, gap), (3, 1, 0.001):
         sticks_out = (outline[side] - region[side]) * outwards > 0
         if sticks_out and 0 < searched[side] < 1 and abs(outline[side] - searched[side]) < max(room, 0.001):

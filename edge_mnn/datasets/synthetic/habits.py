@@ -1,4 +1,4 @@
-"""What people write around a number: units, fractions, labels, a total after a slash, strikes, circles and underlines."""
+"""What people write around a number: units, fractions, labels, a total, strikes, circles and underlines."""
 
 import numpy as np
 
@@ -16,8 +16,33 @@ from edge_mnn.datasets.synthetic.writing import (
 )
 from edge_mnn.nn.recogniser import HALF, LETTER, SLASH, STRUCK, UNIT
 
-UNITS = "kg kg kg g g mg cm cm mm m km ml ml L % % % °C € kWh V h min pts".split()
-TOTALS = "5 10 10 20 20 20 25 30 40 50 100".split()
+UNITS = [
+    "kg",
+    "kg",
+    "kg",
+    "g",
+    "g",
+    "mg",
+    "cm",
+    "cm",
+    "mm",
+    "m",
+    "km",
+    "ml",
+    "ml",
+    "L",
+    "%",
+    "%",
+    "%",
+    "°C",
+    "€",
+    "kWh",
+    "V",
+    "h",
+    "min",
+    "pts",
+]
+TOTALS = ["5", "10", "10", "20", "20", "20", "25", "30", "40", "50", "100"]
 
 
 def make_writing(rng: np.random.Generator, alphabet: Alphabet, count: int, pen: float, boxed: bool) -> Writing:

@@ -20,7 +20,7 @@ SMOOTHING = 0.01  # some labels are wrong, and some synthetic digits illegible
 
 
 def cut_digits(samples: Sequence[Sample], recogniser: Layer) -> tuple[Digits, Floats]:
-    """The digits and letters of the samples in which it finds the right number, and its probabilities (N, characters)."""
+    """The digits and letters of samples in which it counts rightly, and its probabilities (N, characters)."""
     found = []
     for start in range(0, len(samples), 500):
         some = samples[start : start + 500]

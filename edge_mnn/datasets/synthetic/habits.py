@@ -16,32 +16,7 @@ from edge_mnn.datasets.synthetic.writing import (
 )
 from edge_mnn.nn.recogniser import HALF, LETTER, SLASH, STRUCK, UNIT
 
-UNITS = [
-    "kg",
-    "kg",
-    "kg",
-    "g",
-    "g",
-    "mg",
-    "cm",
-    "cm",
-    "mm",
-    "m",
-    "km",
-    "ml",
-    "ml",
-    "L",
-    "%",
-    "%",
-    "%",
-    "°C",
-    "€",
-    "kWh",
-    "V",
-    "h",
-    "min",
-    "pts",
-]
+UNITS = ["kg", "%"] * 3 + ["g", "cm", "ml"] * 2 + ["mg", "mm", "m", "km", "L", "°C", "€", "kWh", "V", "h", "min", "pts"]
 TOTALS = ["5", "10", "10", "20", "20", "20", "25", "30", "40", "50", "100"]
 
 

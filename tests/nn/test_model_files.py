@@ -43,8 +43,8 @@ def test_a_file_of_format_1_still_loads():
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(EdgeMnnError, match=r"format 2.*upgrade"):
-        load_model(rewritten(tmp_path / "new.npz", model=json.dumps({"format": 2})))
+    with pytest.raises(EdgeMnnError, match=r"format 3.*upgrade"):
+        load_model(rewritten(tmp_path / "new.npz", model=json.dumps({"format": 3})))
 
 
 def test_damage_anywhere_is_one_line_or_harmless(tmp_path):

@@ -125,6 +125,8 @@ def test_empty_boxes_one_above_the_other_are_no_zero_or_eight(count, degrees):
 @pytest.mark.parametrize("character", "AEKRWXmk")
 def test_a_letter_is_never_ok_alone_or_in_a_number(character):
     assert reading_of(letter(character)).status != "ok"
+    if character in "Wm":  # after a number these are units
+        return
     number = written("352")
     sheet = on_sheet(number, (number.width + 110, 128), (0, 0))
     sheet.paste(letter(character), (number.width - 24, 0))

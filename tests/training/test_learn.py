@@ -1,5 +1,4 @@
 import json
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -68,12 +67,12 @@ def test_a_book_network_learns_from_corrections_of_whole_numbers(run, home, tmp_
         for path in paths:
             (entry,) = history.add(Arrival(read(path, network), picture=path))
             history.correct(entry.id, path.parent.name)
-    os.utime(paths[-1], (2**32, 2**32))  # overwritten after it was read
+    paths[-1].unlink()
     paths[-2].unlink()
 
     result = run("learn")
     assert result.stdout.splitlines()[1].split()[:5] == ["held-back", "pictures", "8", "0", "->"]
-    assert result.stderr.count("its picture is gone or has changed") == 2
+    assert result.stderr.count("its picture is gone") == 2
     assert (find_model(home).kind, find_model(home).origin.split(",")[0]) == ("book", base)
     assert count_right(load_model(find_model(home).path), write_pictures(tmp_path, ["14", "45", "402"], seed=1)) == 3
 

@@ -27,7 +27,7 @@ from edge_mnn.ocr.views import Crop, View
 MOST_FIELDS = 256  # in one batch, which bounds the memory
 MOST_LINES, MOST_LENGTH = 80, 2500  # in one field; the length is that of all lines, in their heights
 SETTLED = 0.98  # a line that is this sure needs no vote
-CLEARLY_BETTER = 0.15
+CLEARLY_BETTER, POOR = 0.05, 0.5
 TOO_MUCH = Transcript("", 0.0, "there is too much writing to find the number: give its region")
 
 
@@ -141,7 +141,11 @@ class Engine:
                     crops[index], transcripts[index] = crop, other.against(first)
 
         try_again([other[0] if other else None for _, *other in tones])
-        try_again([crop.finer() for crop in crops])
+        # A crop that was hardly reduced has little more to show, which is worth the time only for a poor reading.
+        poor = [each.strength < POOR and not each.is_empty for each in transcripts]
+        try_again(
+            [crop.finer() if is_poor or crop.is_coarse else None for crop, is_poor in zip(crops, poor, strict=True)]
+        )
         return transcripts
 
 

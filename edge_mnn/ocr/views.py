@@ -51,9 +51,14 @@ class Crop:
         most = min(MOST_ENLARGED, (MOST_PIXELS / (width * height)) ** 0.5, MOST_PIXELS / 400 / max(width, height))
         return replace(self, scale=min(scale, most))
 
+    @property
+    def is_coarse(self) -> bool:
+        return FINER * self.scale <= 1
+
     def finer(self) -> Self | None:
-        """The same part with more detail, if the page has it: for a fine pen, or writing too small to show."""
-        return self.scaled(FINER * self.scale) if FINER * self.scale <= 1 else None
+        """The same part, larger: for a fine pen, for writing too small to show, or just for a second opinion."""
+        finer = self.scaled(self.scale * (FINER if self.is_coarse else FINER**0.5))
+        return finer if finer.scale > 1.2 * self.scale else None
 
     def tones(self) -> list[Self]:
         """With the likelier tone of ink; and then with the other, if it is not clear which it is."""

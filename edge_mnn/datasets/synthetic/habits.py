@@ -30,17 +30,17 @@ def make_writing(rng: np.random.Generator, alphabet: Alphabet, count: int, pen: 
         return handwrite(text, alphabet, rng, pen, boxed)
 
     few, habit = min(count, 3), 1.0 if boxed else rng.random()
-    if habit < 0.032:
+    if habit < 0.04:
         return _struck(number(few), rng)
-    if habit < 0.06:
+    if habit < 0.08:
         first, second = (_struck(number(few), rng), number(int(rng.integers(1, 4))))[:: rng.choice([1, 1, 1, -1])]
         return first.followed_by(second, rng.uniform(0.35, 1.6))
-    if habit < 0.082:
+    if habit < 0.098:
         fraction = _fraction(rng, alphabet)
         return fraction if rng.random() < 0.15 else number(min(few, 2)).followed_by(fraction, rng.uniform(0.08, 0.55))
-    if habit < 0.105:
+    if habit < 0.12:
         return _out_of(None if rng.random() < 0.15 else number(min(few, 2)), rng, alphabet, pen)
-    if habit < 0.15 and alphabet.fonts:
+    if habit < 0.16 and alphabet.fonts:
         return _with_unit(number(min(count, 4), rng.random() < 0.7), rng, alphabet)
     if habit < 0.2 and alphabet.fonts:
         word = "x" + "w" * int(rng.integers(1, 7)) + rng.choice(["", ":"])
@@ -75,13 +75,13 @@ def flourishes(writing: Writing, rng: np.random.Generator) -> list[Glyph]:
 
 def _struck(writing: Writing, rng: np.random.Generator) -> Writing:
     """With one or more lines through it, a cross, or a scribble."""
-    style, left, right = rng.random(), -rng.uniform(0.12, 0.45), writing.width + rng.uniform(0.12, 0.45)
-    if style < 0.7:
+    style, left, right = rng.random(), -rng.uniform(0.12, 0.65), writing.width + rng.uniform(0.12, 0.65)
+    if style < 0.8:
         count, rise = rng.choice([1, 1, 2, 2, 3]), rng.normal(0, rng.choice([0.06, 0.25]))
         levels = 0.5 + (np.arange(count) - (count - 1) / 2) * rng.uniform(0.1, 0.3) + rng.normal(0, 0.06, count)
         ends = [(left + 1j * (y + rise), right + 1j * (y - rise + rng.normal(0, 0.04))) for y in levels]
-        strokes = [curve(start, (start + end) / 2 + 1j * rng.normal(0, 0.04), end) for start, end in ends]
-    elif style < 0.82:
+        strokes = [curve(start, (start + end) / 2 + 1j * rng.normal(0, 0.025), end) for start, end in ends]
+    elif style < 0.88:
         strokes = [stroke(left, right + 1j), stroke(left + 1j, right)]
     else:
         count = int(rng.integers(5, 12))

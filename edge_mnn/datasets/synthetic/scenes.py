@@ -58,7 +58,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     pen = spread(rng, 0.01, 0.17) if single else spread(rng, 0.028, 0.17)
     boxed, sideways = rng.random() < (0.15 if shape else 0.09), rng.random() < 0.015
     tight = not boxed and rng.random() < 0.17
-    if tight and not single and rng.random() < 0.35:  # at the very edge, a 1 is much like a wall
+    if tight and not single and rng.random() < 0.5:  # at the very edge, a 1 is much like a wall
         writing = handwrite(
             f"1{rng.integers(10 ** rng.integers(1, 3))}"[:: rng.choice([-1, 1])], alphabet, rng, pen, False, sticks=0.7
         )
@@ -92,7 +92,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     clean = finish != "photo"  # a drawing, or a scan with the paper burnt out
     darkness = rng.uniform(0.4, 1) if clean else spread(rng, *((0.3, 0.95) if rng.random() < 0.78 else (0.06, 0.3)))
     marked = marked * _pressure(rng, rows[:1], shape, height, pen)
-    ruled = rng.random() < (0.06 if clean or tight else 0.45 if height > 45 else 0.18)
+    ruled = rng.random() < (0.03 if clean or tight else 0.45 if height > 45 else 0.12)
     clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean, ruled) * min(1, 0.4 + 3 * darkness)
     # A wall is told from a 1 by running on above and below the writing, which a close crop would hide.
     roomy = shape[0] > 1.45 * height

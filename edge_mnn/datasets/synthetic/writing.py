@@ -93,8 +93,8 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
         dab = turns.real * rng.uniform(1, 2.2) + 1j * turns.imag
         return stroke(*(where + dab * np.exp(1j * rng.uniform(0, np.pi))))
     if character in ",'":
-        start = 1j * (rng.uniform(0.6, 1.05) if character == "," else rng.uniform(-0.3, -0.05))
-        run = rng.uniform(0.18, 0.7 if character == "," else 0.3) * np.exp(1j * rng.uniform(1.3, 2.45))
+        start = 1j * (rng.uniform(0.5, 1.0) if character == "," else rng.uniform(-0.3, -0.05))
+        run = rng.uniform(0.2, 0.75 if character == "," else 0.3) * np.exp(1j * rng.uniform(1.3, 2.45))
         return curve(start, start + run * (0.5 - 1j * rng.uniform(-0.05, 0.55)), start + run)
     if character == "~":  # a flourish that closes an amount: two ticks, a hasty `=`, or a rising dash
         size, turn = rng.uniform(0.2, 0.42), np.exp(-1j * rng.uniform(0, 0.9))
@@ -122,7 +122,7 @@ def make_up_text(rng: np.random.Generator, count: int) -> str:
     if rng.random() < 0.045:
         text[rng.integers(count)] = "xx#"[rng.integers(3)]
     if count > 1 and rng.random() < 0.5:
-        text.insert(rng.integers(1, count), rng.choice(list(".,-'"), p=[0.45, 0.49, 0.04, 0.02]))
+        text.insert(rng.integers(1, count), rng.choice(list(".,-'"), p=[0.38, 0.57, 0.04, 0.01]))
     before = "-" if rng.random() < (0.1 if count > 1 else 0.04) else "." if rng.random() < 0.01 else ""
     after = (
         rng.choice([".", ".", "-", ".-", ",-", ",", "=", ".=", "~", ".~"])

@@ -29,6 +29,7 @@ from edge_mnn.training.shipped import digits, recogniser, segmenter
 SEGMENTER_BATCHES, SEGMENTER_STEPS = 8_000, 30_000
 MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 190_000, 64_000, 8_000, 80_000
 CUT_LINES, DIGIT_STEPS = 60_000, 27_000
+FINISHING_LINES, FINISHING_STEPS = 48_000, 9_000
 CALIBRATION_LINES = 3_000
 JOBS = 20  # into which the making of samples is split, each with its own seed
 
@@ -72,6 +73,14 @@ def train_readers(model: Network, data: Path, effort: float) -> Network:
     return network
 
 
+def finish_recogniser(model: Network, data: Path, effort: float) -> Network:
+    """A short, gentle run on lines that it has not seen. By the end of the long one it knows those too well."""
+    made_up, real = _line_samples(Engine(model, {}), data, effort * FINISHING_LINES / MADE_UP_LINES, seed=5)
+    batches = recogniser.replay(made_up + real[::2], np.random.default_rng(5))
+    train(model.parts["recogniser"], batches, strips.loss, _scaled(FINISHING_STEPS, effort), 0.0006, 0.02)
+    return model
+
+
 def untrained_model() -> Network:
     return ConvNetwork(digits.WIDTHS)
 
@@ -100,14 +109,16 @@ def train(layers: Chain, batches: Iterator[Batch], loss: Loss, steps: int, rate:
     layers.load({name: array.astype(np.float16) for name, array in layers.arrays().items()})
 
 
-def _line_samples(engine: Engine, data: Path, effort: float) -> tuple[list[strips.Sample], list[strips.Sample]]:
+def _line_samples(
+    engine: Engine, data: Path, effort: float, seed: int = 2
+) -> tuple[list[strips.Sample], list[strips.Sample]]:
     alphabet, sets = training_alphabet(data), recogniser.real_sets(data)
     sources = load_sources(data)
     made_up, real, shown = (_scaled(count / JOBS, effort) for count in (MADE_UP_LINES, REAL_LINES, DISPLAY_LINES))
     return (
-        _on_all_cores(2, lambda rng: made_up_samples(made_up, rng, alphabet, engine.parts["segmenter"])),
-        _on_all_cores(3, lambda rng: recogniser.real_samples(real, rng, sets, engine))
-        + _on_all_cores(4, lambda rng: recogniser.display_samples(shown, rng, sources, engine)),
+        _on_all_cores(seed, lambda rng: made_up_samples(made_up, rng, alphabet, engine.parts["segmenter"])),
+        _on_all_cores(seed + 1, lambda rng: recogniser.real_samples(real, rng, sets, engine))
+        + _on_all_cores(seed + 2, lambda rng: recogniser.display_samples(shown, rng, sources, engine)),
     )
 
 

@@ -71,7 +71,8 @@ class Engine:
 
     def recognise(self, strips: Sequence[Strip]) -> list[Frames]:
         """The recogniser's probabilities along each strip."""
-        return recognise([strip.pixels for strip in strips], self.parts["recogniser"])
+        frames = recognise([strip.pixels for strip in strips], self.parts["recogniser"])
+        return [each.without_points_on_bare_paper(strip.pixels) for each, strip in zip(frames, strips, strict=True)]
 
     def classify(self, strips: Sequence[Strip], frames: Sequence[Frames]) -> list[list[Symbol]]:
         """The symbols of each strip, each digit with its 784 inputs and named by the model's `query`."""
@@ -88,6 +89,7 @@ class Engine:
         doubtful = [index for index, each in enumerate(frames) if each.least_certainty < SETTLED]
         pixels, first = [strips[index].pixels for index in doubtful], [frames[index] for index in doubtful]
         for index, voted in zip(doubtful, vote(pixels, first, self.parts["recogniser"]), strict=True):
+            voted = voted.without_points_on_bare_paper(strips[index].pixels)
             frames[index] = replace(voted, kinds=frames[index].kinds) if index in turned else voted
         return [
             ReadLine(line, strip, each, decode(symbols, each, field))

@@ -12,6 +12,8 @@ from edge_mnn.nn.recogniser import CHARACTER_HEAD, HEIGHT, KIND_HEAD, MARK_HEAD,
 from edge_mnn.ocr.peaks import Peak, find_peaks
 
 BATCH_PIXELS = 40_000
+FAINTEST_POINT = 0.3  # in a strip's darkness, where a stroke is near 1
+POINT_TO_BLANK = np.array([-1, 0, 1], np.float32)
 STRETCHES = ((0.86, 0.92), (1.16, 1.08))  # across and down, of the further views of a doubtful strip
 
 
@@ -28,6 +30,17 @@ class Frames:
         """From the recogniser's outputs (frames, logits)."""
         kinds = logits[:, KIND_HEAD].sum(axis=0) / len(logits)
         return cls(softmax(logits[:, CHARACTER_HEAD]), softmax(logits[:, MARK_HEAD]), softmax(kinds))
+
+    def without_points_on_bare_paper(self, pixels: Floats) -> "Frames":
+        """A wide gap makes the recogniser suspect a point, but there can be none where the strip shows nothing."""
+        if not self.mark_peaks:
+            return self
+        darkness = pixels[HEIGHT // 2 :, :, 1].max(axis=0).reshape(-1, STEP).min(axis=1)
+        unseen = self.marks[:, 0] * np.clip(1 - darkness / FAINTEST_POINT, 0, 1)
+        for peak in self.mark_peaks:
+            if peak.is_there:  # a point that it does see may be a little off its frames
+                unseen[np.abs((np.arange(len(unseen)) + 0.5) * STEP - peak.middle) < 3 * STEP] = 0
+        return Frames(self.characters, self.marks + unseen[:, None] * POINT_TO_BLANK, self.kinds)
 
     @cached_property
     def character_peaks(self) -> list[Peak]:

@@ -6,14 +6,14 @@ from math import prod
 
 import numpy as np
 
-from edge_mnn.nn.recogniser import DISPLAY, LETTER, TURNED, UPRIGHT
+from edge_mnn.nn.recogniser import DISPLAY, LETTER, PRINT, TURNED
 from edge_mnn.ocr.decoding import Word
 from edge_mnn.ocr.lines import Line
 from edge_mnn.ocr.recognition import Frames
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.ocr.symbols import Symbol
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.ocr.views import View
+from edge_mnn.ocr.views import LEGIBLE, View
 from edge_mnn.records import WHOLE_PAGE, Box, Character
 
 CLEARLY_EMPTY = 0.7
@@ -37,9 +37,17 @@ class ReadLine:
         return any(word.spelled for word in self.words)
 
     @property
+    def is_caption(self) -> bool:
+        """Small print in which the odd letter, such as an S or an l, is taken for a digit."""
+        texts = [symbol.text for word in self.words for symbol in word.symbols]
+        return self.line.height < LEGIBLE and texts.count(PRINT) > 3 * sum(map(str.isdigit, texts))
+
+    @property
     def confidence(self) -> float:
         """Of its numbers, or that it has none. A faint line without any is likely no writing, whichever way up."""
-        other_kinds = (1 - float(self.frames.kinds[UPRIGHT])) * (1 if self.has_number else self.line.weight)
+        kinds = self.frames.kinds.tolist()
+        # Tidy digits in boxes look a little like a counter, which does not make them wrong.
+        other_kinds = (kinds[TURNED] + kinds[DISPLAY] ** 2) * (1 if self.has_number else self.line.weight)
         return (1 - other_kinds) * prod(word.confidence for word in self.words)
 
     @property
@@ -49,7 +57,7 @@ class ReadLine:
 
 
 def transcribe(view: View, lines: list[ReadLine], region: Box) -> Transcript:
-    lines, outside = _in_region(view, lines, region)
+    lines, outside = _in_region(view, [each for each in lines if not each.is_caption] or lines, region)
     numbers = [each for each in lines if each.has_number]
     if not numbers:
         confidence = prod(each.confidence for each in lines)

@@ -19,7 +19,7 @@ def test_tidy_student_numbers_are_ok_and_the_unlisted_one_is_nobody_else(tmp_pat
     assert exam.passes(counts), counts
 
 
-def test_student_numbers_in_real_handwriting_are_ok_and_nobody_else(tmp_path, data):
+def test_student_numbers_in_real_handwriting_are_ok_and_hardly_ever_someone_else(tmp_path, data):
     rng = np.random.default_rng(0)
     exam.compose(tmp_path, 120, exam.scanned_hands(data / "scans-check", rng), rng)
     counts = exam.measure(tmp_path)

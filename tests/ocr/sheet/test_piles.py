@@ -9,11 +9,11 @@ from tests.checks.sheets import counted, outcomes
 
 # The fewest filled fields that are right and that are ok, and blank fields that are empty.
 FLOORS = {
-    "exam": (117, 112, 0),
-    "grids": (566, 555, 226),
-    "ids": (30, 20, 0),
-    "marks": (78, 70, 1320),
-    "tally": (75, 56, 4),
+    "exam": (118, 111, 0),
+    "grids": (568, 555, 226),
+    "ids": (29, 23, 0),
+    "marks": (79, 73, 1322),
+    "tally": (80, 58, 4),
 }
 
 

@@ -35,7 +35,7 @@ class Frames:
         """A wide gap makes the recogniser suspect a point, but there can be none where the strip shows nothing."""
         if not self.mark_peaks:
             return self
-        darkness = pixels[HEIGHT // 2 :, :, 1].max(axis=0).reshape(-1, STEP).min(axis=1)
+        darkness = pixels[HEIGHT // 4 :, :, 1].max(axis=0).reshape(-1, STEP).min(axis=1)
         unseen = self.marks[:, 0] * np.clip(1 - darkness / FAINTEST_POINT, 0, 1)
         for peak in self.mark_peaks:
             if peak.is_there:  # a point that it does see may be a little off its frames

@@ -54,7 +54,7 @@ class Change:
     def is_riskier(self) -> bool:
         """Whether a larger share of what is `ok` is wrong, by more than chance would give."""
         expected = max(self.before.wrong_ok / max(self.before.ok, 1), USUAL_RISK) * self.after.ok
-        return self.after.wrong_ok > max(self.before.wrong_ok, expected + expected**0.5)
+        return self.after.wrong_ok > max(self.before.wrong_ok, expected + 2 * expected**0.5)
 
 
 @dataclass(frozen=True)

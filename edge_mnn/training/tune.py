@@ -13,8 +13,8 @@ from edge_mnn.training.fit import Batch, fit
 from edge_mnn.training.strips import Sample, distorted, groups, loss, probabilities_of
 
 COLUMNS = 900  # of strips in a batch
-RATE = 0.0004
-STEPS_EACH, LEAST_STEPS, MOST_STEPS = 5, 60, 6000
+RATE = 0.0006
+STEPS_EACH, LEAST_STEPS, MOST_STEPS = 5, 100, 6000
 
 
 def steps_for(samples: int) -> int:

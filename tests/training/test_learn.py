@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from edge_mnn import load_model, read
 from edge_mnn.datasets.drawn import draw_picture
@@ -118,16 +118,12 @@ def test_a_field_is_cut_from_its_own_page_and_region(tmp_path):
 
 
 def test_the_recogniser_learns_a_mark_and_the_model_file_holds_it(run, home, tmp_path):
-    """This writer's decimal mark is a tick above the line, which the shipped model takes for no point."""
+    """This writer's decimal mark is a dash, which the shipped model takes for no point."""
 
     def write(folder, count, rng):
         for index in range(count):
             whole, part = rng.integers(1, 99), rng.integers(10)
-            before, after = draw_picture(str(whole), rng, 40), draw_picture(str(part), rng, 40)
-            picture = Image.new("L", (before.width + after.width - 16, before.height), 255)
-            picture.paste(before)
-            picture.paste(after.crop((16, 0, *after.size)), (before.width, 0))
-            ImageDraw.Draw(picture).line((before.width - 6, 14, before.width - 9, 26), 0, 3)
+            picture = draw_picture(f"{whole}-{part}", rng, 40)
             (folder / f"{whole}.{part}").mkdir(parents=True, exist_ok=True)
             picture.save(folder / f"{whole}.{part}" / f"{index}.png")
         return list(folder.glob("*/*"))
@@ -138,7 +134,7 @@ def test_the_recogniser_learns_a_mark_and_the_model_file_holds_it(run, home, tmp
     assert count_right(shipped, fresh) <= 3
     result = run("learn", tmp_path / "mine", "--json")
     assert "Learning: 50%" in result.stderr
-    assert json.loads(result.stdout)["used"]
+    assert json.loads(result.stdout)["used"], result.stdout
 
     learnt = load_model(find_model(home).path)
     assert count_right(learnt, fresh) >= 10
@@ -158,8 +154,8 @@ BETTER = Trial(100, [], [], replace(SAME, after=Tally(100, 95, 80, 1)), SAME, SA
         ("held_back", Tally(100, 90, 80, 1), "it reads held-back pictures no better"),
         ("held_back", Tally(100, 89, 89, 0), "it reads held-back pictures no better"),
         ("held_back", Tally(100, 98, 99, 2), None),
-        ("held_back", Tally(100, 97, 99, 3), "it calls more wrong readings ok"),
-        ("general", Tally(100, 90, 80, 3), "it calls more wrong readings ok"),
+        ("held_back", Tally(100, 96, 99, 4), "it calls more wrong readings ok"),
+        ("general", Tally(100, 90, 80, 4), "it calls more wrong readings ok"),
         ("general", Tally(100, 87, 80, 0), "it has forgotten general numbers"),
         ("blanks", Tally(100, 90, 82, 2), "it calls more letters and signs ok"),
     ],

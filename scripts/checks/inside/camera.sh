@@ -55,21 +55,21 @@ PYTHONPATH=/src installed_python -c '
 from pathlib import Path
 from tests.support.film import Studio, save
 studio = Studio(1)
-studio.card = studio.write("36")
+studio.card = studio.write("4506")
 save(studio.still(4), Path("/opt/still"))'
 show /opt/still
 before=$(camera_rows)
 systemctl start edge-mnn
-eventually camera_saw "36 ok"
+eventually camera_saw "4506 ok"
 systemctl restart edge-mnn
-[[ $(as pi edge-mnn capture --json) == *'"text": "36"'* ]]
-[ "$(camera_rows)" = "${before}36 ok " ]
+[[ $(as pi edge-mnn capture --json) == *'"text": "4506"'* ]]
+[ "$(camera_rows)" = "${before}4506 ok " ]
 installed_python /src/tests/support/usage.py "$(property MainPID)" --seconds 3 --most-mb 150
 
 step "capture works without the service"
 systemctl stop edge-mnn
 as pi edge-mnn capture
 as pi edge-mnn capture --output /home/pi/frame.jpg
-[[ $(as pi edge-mnn read --json /home/pi/frame.jpg) == *'"text": "36"'* ]]
-[ "$(camera_rows)" = "${before}36 ok 36 ok " ]
+[[ $(as pi edge-mnn read --json /home/pi/frame.jpg) == *'"text": "4506"'* ]]
+[ "$(camera_rows)" = "${before}4506 ok 4506 ok " ]
 systemctl start edge-mnn

@@ -135,6 +135,8 @@ class Engine:
 
         def try_again(others: Sequence[Crop | None]) -> None:
             chosen = {i: crop for i, crop in enumerate(others) if crop and not transcripts[i].is_settled}
+            if not chosen:
+                return
             found = self.transcribe(self.find_writing(list(chosen.values())), [fields[index] for index in chosen])
             for (index, crop), other in zip(chosen.items(), found, strict=True):
                 first = transcripts[index]

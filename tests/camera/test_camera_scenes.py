@@ -242,6 +242,7 @@ def test_the_known_table_is_not_read_again_but_faint_pencil_on_it_is(bench):
 
 def test_with_a_template_each_sheet_is_one_record_however_it_lies(bench, home):
     pytest.importorskip("cv2")
+    pytest.importorskip("PIL", minversion="10.1", reason="its own font has one size")
     studio, blank = Studio(size=(960, 720)), Image.new("L", (600, 420), 255)
     pen = ImageDraw.Draw(blank)
     lines = ["GOODS RECEIVED", "Supplier and address of the works", "Checked by the clerk on duty", "Lot number"]

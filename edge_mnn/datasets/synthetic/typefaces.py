@@ -14,8 +14,8 @@ TALL = round(MASK_HEIGHT * DIGIT_SHARE)  # a digit
 
 
 def font_typeface(path: Path) -> Typeface:
-    _, top, _, bottom = ImageFont.truetype(path, 100).getbbox("8")
-    font = ImageFont.truetype(path, round(100 * TALL / (bottom - top)))
+    _, top, _, bottom = ImageFont.truetype(str(path), 100).getbbox("8")
+    font = ImageFont.truetype(str(path), round(100 * TALL / (bottom - top)))
     masks = {}
     for character in CHARACTERS:
         mask = Image.new("L", (2 * MASK_HEIGHT, MASK_HEIGHT))

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from edge_mnn.forms.form import Field, Form
+from edge_mnn.forms.form import Form
 from edge_mnn.records import Box, Place, Reading, Status
 from edge_mnn.store.paths import path_as_text
 
@@ -118,11 +118,6 @@ class Entry(NamedTuple):
     @property
     def rotate(self) -> float:
         return self.place.rotate
-
-    def field_in(self, form: Form) -> Field:
-        """What it takes to read the field again: its region as it was, and whether the form now ignores marks."""
-        today = form.field(self.field)
-        return Field(self.field, self.region, digits_only=bool(today and today.digits_only))
 
     def plain_values(self) -> dict[str, Any]:
         """All that JSON shows but the characters."""

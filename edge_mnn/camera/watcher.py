@@ -27,8 +27,7 @@ from edge_mnn.ocr.files import prepare
 from edge_mnn.records import EdgeMnnError, Reading
 from edge_mnn.store.archive import keep_frame
 from edge_mnn.store.entries import Entry
-from edge_mnn.store.form_stamp import form_stamp
-from edge_mnn.store.forms import load_form
+from edge_mnn.store.forms import form_stamp, load_form
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.models import model_path
 from edge_mnn.store.settings import Settings

@@ -6,12 +6,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from pathlib import Path
 
+from edge_mnn.disk import Stamp, inode_of, stamp_of
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.journal import Problems
 from edge_mnn.store.history import History
-from edge_mnn.store.inbox import Stamp
 
 QUIET_SECONDS = 1.0  # a history that is being copied back must not be opened half way
 
@@ -22,7 +21,7 @@ class HistoryGuard:
         self._history, self._path, self._problems = history, history.home.history, problems
         self.lost = self._afresh = False
         self._handle = os.open(self._path, os.O_PATH)  # closing any other kind would drop SQLite's locks
-        self._side_files = {path: _inode(path) for path in (Path(f"{self._path}-{end}") for end in ("wal", "shm"))}
+        self._side_files = {path: inode_of(path) for path in history.home.history_side_files}
         self._rescue = threading.Thread()
         self._seen: tuple[Stamp | None, float] = None, 0.0
 
@@ -39,9 +38,7 @@ class HistoryGuard:
 
     def may_restart(self) -> bool:
         """Whether the home has a history again, or the user has asked for a new one."""
-        stamp = None
-        with suppress(OSError):
-            stamp = Stamp.of(self._path.stat())
+        stamp = stamp_of(self._path, follow_links=True)
         if stamp != self._seen[0]:
             self._seen = stamp, time.monotonic()
         settled = time.monotonic() - self._seen[1] >= QUIET_SECONDS if stamp else self._afresh
@@ -57,7 +54,7 @@ class HistoryGuard:
         with suppress(EdgeMnnError, OSError):
             if not self._history.value("PRAGMA wal_checkpoint(TRUNCATE)"):
                 for path, inode in self._side_files.items():  # they would damage any other history that came here
-                    if inode and _inode(path) == inode:
+                    if inode and inode_of(path) == inode:
                         path.unlink()
         if os.fstat(self._handle).st_nlink == 0:  # or moved to another disk, without its newest rows
             copy = self._path.with_name(f"history-rescued-{time.strftime('%Y%m%d-%H%M%S')}.sqlite")
@@ -71,9 +68,3 @@ class HistoryGuard:
         self._problems.report(
             "history", f"{self._path} {what}, so files wait: put it back, or reload the service to start a new one"
         )
-
-
-def _inode(path: Path) -> int | None:
-    with suppress(OSError):
-        return path.stat().st_ino
-    return None

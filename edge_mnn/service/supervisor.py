@@ -12,6 +12,7 @@ from typing import Any
 
 from edge_mnn import __version__
 from edge_mnn.children import Message
+from edge_mnn.disk import Stamp
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera.supervisor import CameraSupervisor
 from edge_mnn.service.control import ControlSocket
@@ -23,7 +24,6 @@ from edge_mnn.service.outbox.outbox import Outbox
 from edge_mnn.service.system import WakeUp, lock_folder
 from edge_mnn.store.archive import prune
 from edge_mnn.store.history import History
-from edge_mnn.store.inbox import Stamp
 from edge_mnn.store.models import Model, choice_file, find_model, model_path, witness_choice
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import Settings, load_settings

@@ -1,13 +1,12 @@
 """The review page's secret, and the link that carries it."""
 
-import os
 import secrets
 import socket
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
-from edge_mnn.disk import sync_folder
+from edge_mnn.disk import write_whole
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import WebSettings
@@ -40,13 +39,7 @@ def ensure_secret(home: Home) -> str:
         return secret
     home.create()
     secret = secrets.token_urlsafe(24)
-    partial = home.root / f".{secrets.token_hex(6)}.part"
-    with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o640), "w") as file:
-        file.write(secret + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(secret_file(home))
-    sync_folder(home.root)
+    write_whole(secret_file(home), f"{secret}\n".encode(), mode=0o640)
     return secret
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from edge_mnn.disk import sync_folder, write_whole
+from edge_mnn.disk import make_folder, write_whole
 from edge_mnn.forms.form import Form
 from edge_mnn.records import EdgeMnnError, Reading
 from edge_mnn.store.entries import Arrival, Entry, claim_day, new_claim
@@ -46,14 +46,6 @@ def safe_name(text: str) -> str:
 @lru_cache(maxsize=4)  # building paths is a good part of a small file's cost
 def _day_folder(home: Home, day: str) -> Path:
     return home.archive / day
-
-
-def make_folder(folder: Path) -> None:
-    """Make a folder and those above it, so that they survive a power cut."""
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync_folder(folder.parent)
 
 
 def free_bytes(home: Home) -> int:
@@ -131,7 +123,7 @@ def _over_size(history: History, origins: str, max_mb: float) -> list[int]:
 def _remove(history: History, arrivals: list[int]) -> int:
     if not arrivals:
         return 0
-    with history.transaction():  # so that no correction slips in between the last look and the deletion
+    with history.transaction():  # so that no correction slips in between the last check and the deletion
         pictures = history.run(
             f"SELECT id, picture FROM arrivals WHERE id IN ({', '.join(map(str, arrivals))}) "
             f"AND picture IS NOT NULL AND NOT {CORRECTED}"

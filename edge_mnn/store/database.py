@@ -160,8 +160,7 @@ class Database:
 
 def _make_file(home: Home) -> None:
     home.create()
-    beside = [Path(f"{home.history}-{ending}") for ending in ("wal", "shm")]
-    found = [(path, identity) for path in beside if (identity := _identity(path))]
+    found = [(path, identity) for path in home.history_side_files if (identity := _identity(path))]
     if home.history.exists():
         return
     # These belong to a history that was moved away, and that a service may still hold open. SQLite would share them
@@ -170,7 +169,7 @@ def _make_file(home: Home) -> None:
         with suppress(FileNotFoundError):
             if _identity(path) != identity:
                 continue
-            if path == beside[0] and path.stat().st_size:
+            if path.name.endswith("-wal") and path.stat().st_size:
                 path.rename(path.with_name(f"moved-{time.strftime('%Y%m%d-%H%M%S')}-{path.name}"))
             else:
                 path.unlink()

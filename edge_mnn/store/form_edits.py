@@ -4,7 +4,6 @@ import hashlib
 import re
 import shutil
 import time
-import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -17,7 +16,7 @@ from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.archive import DAY
 from edge_mnn.store.client import reload_service
 from edge_mnn.store.correct import rename_fields, rename_form
-from edge_mnn.store.forms import form_names
+from edge_mnn.store.forms import form_names, forms_called
 from edge_mnn.store.history import History
 from edge_mnn.store.inbox import list_files
 from edge_mnn.store.paths import Home
@@ -46,8 +45,7 @@ def version_of(home: Home, name: str) -> str:
 
 def namesake(home: Home, name: str) -> str | None:
     """The form of this name, whatever the case: to a Mac or a memory stick they would be one file."""
-    alike = [other for other in form_names(home) if _folded(other) == _folded(name)]
-    return name if name in alike else next(iter(alike), None)
+    return next(iter(forms_called(name, form_names(home))), None)
 
 
 def check_new_name(name: str) -> None:
@@ -163,7 +161,3 @@ def _remove_unused(home: Home, released: set[str]) -> None:
         is_old = spelled in released or path.stat().st_mtime < time.time() - 7 * DAY
         if is_old and UPLOADED.fullmatch(spelled) and path.name not in texts:
             path.unlink()
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -5,7 +5,6 @@ import re
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
 
 from edge_mnn.ignored import is_ignored
 
@@ -13,21 +12,6 @@ CLAIM = re.compile(r"\.edge-mnn\.([0-9a-f]{19})\.(.+)", re.DOTALL)
 MOVE_MARK = ".edge-mnn-move"  # a user makes this file to say that the folder may be emptied
 MAX_NAME = 255  # bytes
 ACCESS_HINT = "fix its owner and mode (for the installed service: `sudo scripts/install --inbox DIR`)"
-
-
-class Stamp(NamedTuple):
-    """Differs whenever a file was written to or replaced."""
-
-    size: int
-    modified: int
-    changed: int  # also moves with a rename or a change of owner or mode
-
-    @classmethod
-    def of(cls, found: os.stat_result) -> Self:
-        return cls(found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-
-    def same_content(self, other: "Stamp") -> bool:
-        return (self.size, self.modified) == (other.size, other.modified)
 
 
 def claim_name(claim: str, name: str) -> str:

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from edge_mnn.disk import Stamp
 from edge_mnn.store.history import History
-from edge_mnn.store.inbox import Stamp
 
 
 def was_read(history: History, path: str) -> bool:

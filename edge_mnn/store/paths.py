@@ -43,6 +43,11 @@ class Home:
         return self.root / "history.sqlite"
 
     @property
+    def history_side_files(self) -> tuple[Path, Path]:
+        """SQLite's write-ahead log, and its index."""
+        return Path(f"{self.history}-wal"), Path(f"{self.history}-shm")
+
+    @property
     def socket(self) -> Path:
         return self.root / "service.sock"
 

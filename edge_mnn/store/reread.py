@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from edge_mnn.disk import Stamp
 from edge_mnn.forms.form import Form
 from edge_mnn.records import Reading, Status
 from edge_mnn.store.client import wake_service
 from edge_mnn.store.entries import Entry, by_sheet, entries_of
 from edge_mnn.store.forms import load_form
 from edge_mnn.store.history import Filter, History
+from edge_mnn.store.kept import stamp_when_read
 from edge_mnn.store.spool import spooled
 from edge_mnn.store.trend import with_trend
 
@@ -46,9 +48,9 @@ def unusable_picture(history: History, entry: Entry) -> str | None:
     """Why the entry's file is not as it was read, if so. One that was read where it lay can be overwritten."""
     if entry.picture is None:
         return "its picture is gone"
-    now = Path(entry.picture).stat()
-    then = history.run("SELECT size, modified FROM kept WHERE path = ?", [history.stored_path(entry.picture)])
-    return "its picture has changed since" if then and then != [(now.st_size, now.st_mtime_ns)] else None
+    path = Path(entry.picture)
+    then = stamp_when_read(history, path)
+    return "its picture has changed since" if then and not then.same_content(Stamp.of(path.stat())) else None
 
 
 def reread(history: History, arrival: int, form: Form, read: Read) -> Outcome:

@@ -12,10 +12,10 @@ from flask import Blueprint, Response, abort, request
 from flask.typing import ResponseReturnValue
 from werkzeug.wsgi import wrap_file
 
-from edge_mnn.disk import writing_whole
+from edge_mnn.disk import make_folder, writing_whole
 from edge_mnn.exports.text import json_line
 from edge_mnn.records import EdgeMnnError, Reading, Status
-from edge_mnn.store.archive import archive_path, make_folder, require_room
+from edge_mnn.store.archive import archive_path, require_room
 from edge_mnn.store.client import wake_service
 from edge_mnn.store.correct import BrokenRuleError, correct
 from edge_mnn.store.entries import Arrival, Entry, new_claim

@@ -17,15 +17,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edge_mnn.disk import sync_file, sync_folder
+from edge_mnn.disk import make_folder, stamp_of, sync_file, sync_folder
 from edge_mnn.records import Reading
 from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.service.inbox.probe import chunks
 from edge_mnn.service.system import rename_unless_taken, sync_filesystem
-from edge_mnn.store.archive import archive_path, make_folder
+from edge_mnn.store.archive import archive_path
 from edge_mnn.store.entries import Arrival, new_claim
 from edge_mnn.store.history import History
-from edge_mnn.store.inbox import Stamp
 from edge_mnn.store.kept import note_read
 from edge_mnn.store.paths import Home
 
@@ -44,9 +43,7 @@ def is_as_it_was(job: Job) -> bool:
     """Whether the file is still there, with the content that it had when it was probed."""
     if job.version:
         return True  # nobody else writes to our copy
-    try:
-        stamp = Stamp.of(job.location.lstat())
-    except OSError:
+    if (stamp := stamp_of(job.location)) is None:
         return False
     return stamp.same_content(job.stamp) if job.claimed else stamp == job.stamp  # the claim was a rename
 

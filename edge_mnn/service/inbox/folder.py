@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from edge_mnn.disk import stamp_of
 from edge_mnn.service.access import ask_for_access
 from edge_mnn.service.inbox.consent import objection
 from edge_mnn.service.inbox.events import Events, silent_devices
@@ -205,7 +206,4 @@ class Folder:
 
 
 def _modified(path: str) -> int:
-    try:
-        return os.lstat(path).st_mtime_ns
-    except OSError:
-        return 0
+    return stamp.modified if (stamp := stamp_of(path)) else 0

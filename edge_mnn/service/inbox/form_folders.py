@@ -3,14 +3,13 @@
 import json
 import math
 import time
-import unicodedata
-from contextlib import suppress
 from pathlib import Path
 
+from edge_mnn.disk import Stamp, stamp_of
 from edge_mnn.forms.form import Form
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.journal import Problems
-from edge_mnn.store.forms import form_names, load_form
+from edge_mnn.store.forms import form_names, forms_called, load_form
 from edge_mnn.store.history import History
 from edge_mnn.store.inbox import list_files
 
@@ -24,7 +23,7 @@ class FormFolders:
         self._history, self._home, self._problems = history, history.home, problems
         self._known = {*json.loads(history.recall(NOTE) or "[]"), *history.forms()}
         self._loaded: dict[str, Form | None] = {}
-        self._refused: dict[str, tuple[Form, int, float]] = {}  # with its template's time, and when to try again
+        self._refused: dict[str, tuple[Form, Stamp | None, float]] = {}  # with its template's, and when to try again
 
     def refresh(self) -> None:
         """A form or its list may have changed."""
@@ -42,7 +41,7 @@ class FormFolders:
     def refuse(self, source: str, form: Form, reason: str) -> None:
         """The reader cannot use this form."""
         folder = source.partition("/")[0]
-        self._refused[folder] = form, _template_time(form), time.monotonic() + RETRY_SECONDS
+        self._refused[folder] = form, _template_stamp(form), time.monotonic() + RETRY_SECONDS
         self._report(folder, reason)
 
     def retry_refused(self) -> None:
@@ -75,12 +74,11 @@ class FormFolders:
         return names
 
     def _load(self, folder: str) -> Form | None:
-        names = self._names()
-        alike = [folder] if folder in names else [name for name in names if _folded(name) == _folded(folder)]
+        alike = forms_called(folder, self._names())
         try:
             if len(alike) > 1:
                 raise EdgeMnnError(f"the folder {folder} fits the forms {' and '.join(alike)}: rename one of them")
-            if not alike and (gone := [name for name in self._known if _folded(name) == _folded(folder)]):
+            if not alike and (gone := forms_called(folder, self._known)):
                 file = self._home.forms / f"{gone[0]}.toml"
                 raise EdgeMnnError(f"the form {file} is gone: put it back, or move the files to another folder")
             form = load_form(self._home, alike[0]) if alike else PLAIN
@@ -88,19 +86,12 @@ class FormFolders:
             self._refused.pop(folder, None)
             self._report(folder, error)
             return None
-        refused, template_time, retry = self._refused.get(folder, (None, 0, -math.inf))
-        return None if time.monotonic() < retry and (refused, template_time) == (form, _template_time(form)) else form
+        refused, template, retry = self._refused.get(folder, (None, None, -math.inf))
+        return None if time.monotonic() < retry and (refused, template) == (form, _template_stamp(form)) else form
 
     def _report(self, folder: str, problem: object) -> None:
         self._problems.report(f"form {folder}", f"{problem} (its files wait in the inbox)")
 
 
-def _folded(name: str) -> str:
-    """Macs store accents apart from their letters."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _template_time(form: Form) -> int:
-    with suppress(OSError):
-        return form.reference.stat().st_ctime_ns if form.reference else 0
-    return 0
+def _template_stamp(form: Form) -> Stamp | None:
+    return stamp_of(form.reference, follow_links=True) if form.reference else None

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from edge_mnn.disk import Stamp
 from edge_mnn.imaging.formats import kind_by_name
 from edge_mnn.service.access import ask_for_access
 from edge_mnn.service.inbox.probe import Probe, probe_file
-from edge_mnn.store.inbox import CLAIM, Stamp
+from edge_mnn.store.inbox import CLAIM
 from edge_mnn.store.settings import InboxSettings
 
 MAX_WAITING = 5000  # further files are probed when these are through

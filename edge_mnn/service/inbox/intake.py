@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from edge_mnn.disk import Stamp, stamp_of
 from edge_mnn.imaging.formats import PAGED, kind_by_name
 from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.form_folders import FormFolders
@@ -17,7 +18,7 @@ from edge_mnn.service.journal import Problems
 from edge_mnn.store import kept
 from edge_mnn.store.archive import disk_full, spare_bytes
 from edge_mnn.store.history import History
-from edge_mnn.store.inbox import CLAIM, Stamp
+from edge_mnn.store.inbox import CLAIM
 from edge_mnn.store.paths import path_as_text
 from edge_mnn.store.settings import Settings
 
@@ -309,7 +310,5 @@ class Intake:
         self._leave(job, f"the service may not take it ({error.strerror}); {hint}", error)
 
     def _leave(self, job: Job, reason: str, cause: OSError | None = None) -> None:
-        try:
-            self._gate.leave(job.location, Stamp.of(job.location.lstat()), reason, cause)
-        except OSError:
-            return  # it has gone
+        if stamp := stamp_of(job.location):  # else it has gone
+            self._gate.leave(job.location, stamp, reason, cause)

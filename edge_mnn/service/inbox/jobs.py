@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from edge_mnn.disk import Stamp
 from edge_mnn.forms.form import Form
 from edge_mnn.records import Reading, Status
 from edge_mnn.service.inbox.versions import Version
 from edge_mnn.store.entries import new_claim
-from edge_mnn.store.inbox import Stamp, claim_name
+from edge_mnn.store.inbox import claim_name
 
 
 @dataclass(eq=False)

@@ -16,12 +16,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from edge_mnn.disk import sync_file, sync_folder
+from edge_mnn.disk import Stamp, inode_of, make_folder, stamp_of, sync_file, sync_folder
 from edge_mnn.service.inbox.growth import has_only_grown, is_unfinished_document
 from edge_mnn.service.inbox.probe import SourceError, chunks
-from edge_mnn.store.archive import make_folder
 from edge_mnn.store.entries import new_claim
-from edge_mnn.store.inbox import Stamp
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import InboxSettings
 
@@ -88,7 +86,7 @@ class Versions:
             if version and not (version.copy.exists() and version.note.exists()):  # someone has tidied up
                 self.drop(version)
         renamed = self._by_inode.get((inode, stamp.modified))
-        if renamed and renamed.path != path and _inode(renamed.path) != inode:
+        if renamed and renamed.path != path and inode_of(renamed.path) != inode:
             if overwritten := self._by_path.get(path):
                 self._retire(overwritten)
             self._forget(renamed)
@@ -132,7 +130,7 @@ class Versions:
                 if now - version.since >= REVIEW_SECONDS:  # by then we know if its file was only renamed
                     ready.append(version)
                 continue
-            found = _stamp(version.path)
+            found = stamp_of(version.path)
             if found != version.seen:
                 version.seen, version.since = found, now
             elif found is None:
@@ -164,7 +162,7 @@ class Versions:
                 checksum = zlib.crc32(chunk, checksum)
             whole = file.tell() == stamp.size
         os.utime(version.copy, ns=(stamp.modified, stamp.modified))
-        return checksum if whole and _stamp(version.path) == stamp else None
+        return checksum if whole and stamp_of(version.path) == stamp else None
 
     def _retire(self, version: Version) -> None:
         """From now on the copy may be all that is left of it."""
@@ -208,17 +206,3 @@ class Versions:
         version.stamp = stamp
         self._add(version)
         return True
-
-
-def _stamp(path: Path) -> Stamp | None:
-    try:
-        return Stamp.of(path.lstat())
-    except OSError:
-        return None
-
-
-def _inode(path: Path) -> int | None:
-    try:
-        return path.lstat().st_ino
-    except OSError:
-        return None

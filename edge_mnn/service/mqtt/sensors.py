@@ -8,8 +8,7 @@ from edge_mnn.forms.form import Field, Form
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.mqtt.topics import FieldKey, Message, Topics
 from edge_mnn.service.outbox.cursor import remember_if_possible
-from edge_mnn.store.form_stamp import form_stamp
-from edge_mnn.store.forms import form_names, load_form
+from edge_mnn.store.forms import form_names, form_stamp, load_form
 from edge_mnn.store.history import History
 
 NOTE = "mqtt_sensors"

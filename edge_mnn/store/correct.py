@@ -77,16 +77,19 @@ def rename_form(history: History, old: str, new: str) -> None:
 def rename_fields(history: History, form: str, names: Mapping[str, str]) -> None:
     """Give fields their new names, in one commit. Names may be swapped, and a table's name renames its cells."""
 
+    names = dict(names)
+
     def new_name(name: str) -> str:
         cell = None if name in names else cell_of(name)
         return f"{names.get(cell[0], cell[0])}.{cell[1]}.{cell[2]}" if cell else names.get(name, name)
 
     with history.transaction():
         known = {field for (field,) in history.run("SELECT field FROM latest WHERE form = ?", [form])}
+        # A field or table that the form no longer has must make room, or its readings would pass for the other's.
+        in_use = known | {cell[0] for cell in map(cell_of, known) if cell}
+        for deleted in in_use.intersection(names.values()).difference(names):
+            names[deleted] = next(free for n in count() if (free := f"{deleted} (deleted){'+' * n}") not in in_use)
         renamed = {field: new_name(field) for field in known if new_name(field) != field}
-        # A field that the form no longer has must make room, or a sheet would hold two values under one name.
-        for displaced in known.difference(renamed).intersection(renamed.values()):
-            renamed[displaced] = next(free for n in count(1) if (free := f"{displaced} (old {n})") not in known)
         history.run("CREATE TEMP TABLE renamed (old TEXT PRIMARY KEY, new TEXT)")
         for pair in renamed.items():
             history.run("INSERT INTO renamed VALUES (?, ?)", pair)

@@ -10,7 +10,6 @@ from pathlib import Path, PurePath
 
 from edge_mnn.disk import write_whole, writing_whole
 from edge_mnn.forms.drafts import Draft
-from edge_mnn.forms.form import cell_of
 from edge_mnn.ignored import is_ignored
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.archive import DAY
@@ -68,7 +67,7 @@ def save_form(home: Home, name: str, draft: Draft, was: str | None = None) -> No
     _rewrite(path, text)
     if was and draft.renamed():
         with History(home) as history:
-            rename_fields(history, name, _with_room_made(history, name, draft.renamed()))
+            rename_fields(history, name, draft.renamed())
     _remove_unused(home, old_files)
 
 
@@ -126,18 +125,6 @@ def _rename(home: Home, old: str, new: str) -> None:
             folder.rename(folder.with_name(new))
     if settings.camera.form == old:
         set_camera(home, {"form": new})
-
-
-def _with_room_made(history: History, form: str, names: dict[str, str]) -> dict[str, str]:
-    """A deleted field whose name is given to another keeps its readings apart, or they would pass for the other's."""
-
-    fields = {entry.field for entry in history.current() if entry.form == form}
-    read, names = fields | {cell[0] for cell in map(cell_of, fields) if cell}, dict(names)
-    for taken in read & set(names.values()) - names.keys():
-        names[taken] = f"{taken} (deleted)"
-        while names[taken] in read:
-            names[taken] += "+"
-    return names
 
 
 def _rewrite(path: Path, text: str) -> None:

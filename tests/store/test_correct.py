@@ -96,5 +96,5 @@ def test_fields_can_swap_names_or_take_that_of_one_that_is_gone(home, history):
     fields = "".join(f"[fields.{name}]\n" for name in "abcd") + "[tables.t]\nrows = 1\ncolumns = 1"
     add_pile(history, write_form(home, fields), "1 2 3 4 5")
     rename_fields(history, "exam", {"a": "b", "b": "a", "c": "d", "t": "marks"})
-    assert [entry.field for entry in history.current()] == ["b", "a", "d", "d (old 1)", "marks.1.1"]
+    assert [entry.field for entry in history.current()] == ["b", "a", "d", "d (deleted)", "marks.1.1"]
     assert [entry.text for entry in history.current()] == list("12345")

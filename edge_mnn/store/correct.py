@@ -1,5 +1,6 @@
 """What a person may change in the history: a text, whether a sheet counts, and the names of forms and fields."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any
@@ -10,10 +11,12 @@ from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.client import wake_service
 from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_names, load_form
-from edge_mnn.store.history import Filter, History, tidy_correction
+from edge_mnn.store.history import Filter, History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.trend import HELD_BACK, objection
 
+MAX_CORRECTION = 2000
+NUMBERS = re.compile(r"-?[0-9]+(\.[0-9]+)*([ \n]-?[0-9]+(\.[0-9]+)*)*")
 WHATEVER: Any = object()
 
 
@@ -47,6 +50,15 @@ def correct(home: Home, id: int, text: str | None, force: bool = False, seen: st
         correction = history.change(entry, "correction", correction=answer)
     wake_service(home)
     return correction
+
+
+def tidy_correction(text: str) -> str:
+    """What a person typed, as readings spell it: a comma is a point, and `_` parts lines as a newline does."""
+    lines = [" ".join(line.split()) for line in text.replace(",", ".").replace("_", "\n").strip().splitlines()]
+    tidy = "\n".join(filter(None, lines))
+    if len(tidy) > MAX_CORRECTION or (tidy and not NUMBERS.fullmatch(tidy)):
+        raise EdgeMnnError(f"{text[:40]!r} is not a number: use digits, a leading -, a point or comma, and spaces")
+    return tidy
 
 
 def discard(home: Home, ids: Iterable[int], undo: bool = False) -> list[Entry]:

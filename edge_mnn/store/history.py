@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,11 +20,9 @@ from edge_mnn.store.query import ALL, LAST_ID, Filter, conditions, id_ranges
 from edge_mnn.store.search import indexed_line
 from edge_mnn.store.trend import with_trend
 
-__all__ = ["ALL", "LAST_ID", "Filter", "History", "tidy_correction"]
+__all__ = ["ALL", "LAST_ID", "Filter", "History"]
 
 BATCH = 2000  # rows for each query of a long listing, so that a slow consumer holds no snapshot open
-MAX_CORRECTION = 2000
-NUMBERS = re.compile(r"-?[0-9]+(\.[0-9]+)*([ \n]-?[0-9]+(\.[0-9]+)*)*")
 # In the order of Entry's attributes.
 STORED = """time, arrival, source, page, form, field, text, status, confidence, reason, model, correction, corrects,
     sheet, event, replaces, replaced, discarded, optional, characters, place"""
@@ -81,12 +78,6 @@ class History(Database):
             self.run("INSERT INTO words (words, rowid, line) VALUES ('delete', ?, ?)", [entry.id, _words(entry)])
             self.run("INSERT INTO words (rowid, line) VALUES (?, ?)", [entry.id, _words(updated)])
         return updated
-
-    def correct(self, id: int, text: str | None) -> Entry:
-        """Append a correction, whatever the field's rules. `store.correct` is what a person's answer goes through."""
-        with self.transaction():
-            entry = self.reading(id)
-            return self.change(entry, "correction", correction=entry.text if text is None else tidy_correction(text))
 
     def get(self, id: int) -> Entry:
         """The row with this id, as it is."""
@@ -230,12 +221,3 @@ def _now() -> tuple[float, str]:
 
 def _words(entry: Entry) -> str:
     return indexed_line(entry.text, entry.correction, entry.source, entry.status, entry.form)
-
-
-def tidy_correction(text: str) -> str:
-    """What a person typed, as readings spell it: a comma is a point, and `_` parts lines as a newline does."""
-    lines = [" ".join(line.split()) for line in text.replace(",", ".").replace("_", "\n").strip().splitlines()]
-    tidy = "\n".join(filter(None, lines))
-    if len(tidy) > MAX_CORRECTION or (tidy and not NUMBERS.fullmatch(tidy)):
-        raise EdgeMnnError(f"{text[:40]!r} is not a number: use digits, a leading -, a point or comma, and spaces")
-    return tidy

@@ -25,6 +25,7 @@ from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from tests.support.browsing import processor_ms, running_page, write_form
+from tests.support.records import answer
 
 BATCHES = 1000
 
@@ -43,7 +44,7 @@ def fill(home: Home, count: int) -> None:
             clock.now.return_value = now - timedelta(days=365 * (1 - first / count))
             history.record(made_up(number, rng) for number in range(first, min(first + size, count)))
         for id in range(1, count, 200):
-            history.correct(id, "7")
+            answer(history, id, "7")
 
 
 def paths(count: int) -> list[str]:

@@ -11,7 +11,7 @@ from edge_mnn.exports.workbook import write_readings
 from edge_mnn.forms.form import Form, Table
 from edge_mnn.records import Reading, Status
 from edge_mnn.store.entries import Arrival
-from tests.support.records import EXAM, add, add_pile, readings_of, write_form
+from tests.support.records import EXAM, add, add_pile, answer, readings_of, write_form
 
 FORMULAS = [
     "=1+1.png",
@@ -62,7 +62,7 @@ def test_a_forms_xlsx_has_a_row_for_each_sheet_with_doubts_and_repeats_marked(ho
         for field, (text, status) in [("student", student), ("mark", ("15", "ok"))]
     ]
     history.add(Arrival(readings), Arrival([Reading("bad.png", 1, "exam", "student", reason="cut off")]))
-    history.correct(7, "003")
+    answer(history, 7, "003")
     add(history)
 
     def table(*options):
@@ -90,7 +90,7 @@ def tabs_of(path):
 
 def test_csv_tells_no_number_from_never_answered(history, run):
     add(history, "1", "unsure")
-    history.correct(add(history, "1", "unsure").id, "")
+    answer(history, add(history, "1", "unsure").id, "")
     rows = csv.DictReader(io.StringIO(run("log", "--csv").stdout))
     assert [(row["value"], row["corrected"]) for row in rows] == [("", "false"), ("", "true")]
 

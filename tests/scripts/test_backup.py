@@ -7,7 +7,7 @@ import pytest
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from tests.scripts.test_install import back_up
-from tests.support.records import add
+from tests.support.records import add, answer
 
 
 def fill(home, count):
@@ -45,11 +45,11 @@ def test_a_fresh_home_at_the_same_path_is_refused(home, copy, rows):
 def test_a_home_that_was_restored_from_an_older_copy_is_refused(home, copy):
     older = home.history.read_bytes()
     with History(home) as history:
-        history.correct(1, "8")
+        answer(history, 1, "8")
     assert back_up(copy).returncode == 0
     home.history.write_bytes(older)
     with History(home) as history:
-        history.correct(1, "9")
+        answer(history, 1, "9")
     assert_refused(copy, "holds 1 row that")
 
 

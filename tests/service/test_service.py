@@ -273,7 +273,7 @@ def test_two_users_share_one_history_and_a_third_is_told_why_not(user):
     person, service, stranger = user(60002), user(60001), user(60003, group=60003)
     assert person("(held := History(home)).last_id()") == "0"
     assert service("History(home).add(Arrival([Reading('a.png')]))[0].id") == "1"
-    assert person("held.correct(1, '5').value") == "5"
+    assert person("held.change(held.get(1), 'correction', correction='5').value") == "5"
     assert service("History(home).get(1).value") == "5"
     assert "join its group" in stranger("check_health(home).troubles")
 

@@ -9,6 +9,7 @@ from edge_mnn.store.archive import DAY, DiskFullError, keep_frame, prune
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
 from edge_mnn.store.settings import ArchiveSettings
+from tests.support.records import answer
 from tests.support.service import picture, wait_for
 
 DEFAULTS = ArchiveSettings()
@@ -56,7 +57,7 @@ def test_by_default_no_dropped_file_is_ever_pruned(history, clocks):
 def test_frames_are_capped_with_unreviewed_ones_last_and_corrected_ones_never(history):
     limits = ArchiveSettings(camera_max_mb=0.003)
     dropped(history)
-    history.correct(frame(history, limits, "unsure").id, "1")
+    answer(history, frame(history, limits, "unsure").id, "1")
     for status in ("unsure", "ok", "ok"):
         frame(history, limits, status)
     assert with_pictures(history) == [1, 2, 4, 6]

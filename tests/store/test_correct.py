@@ -6,7 +6,7 @@ from edge_mnn.store.archive import prune
 from edge_mnn.store.correct import AlreadyAnsweredError, correct, rename_fields, rename_form
 from edge_mnn.store.history import Filter
 from edge_mnn.store.settings import ArchiveSettings
-from tests.support.records import EXAM, add, add_pile, logged, write_form
+from tests.support.records import EXAM, add, add_pile, answer, logged, write_form
 
 
 @pytest.fixture
@@ -77,14 +77,14 @@ def test_one_wrong_id_discards_nothing(pile, history, run):
 def test_a_discarded_sheet_shields_its_picture_only_if_it_was_corrected(home, history, run):
     form = write_form(home, "[fields.n]")
     waiting, corrected, discarded = (add_pile(history, form, "1?", content=bytes(1000))[0] for _ in range(3))
-    history.correct(corrected.id, "2")
+    answer(history, corrected.id, "2")
     run("discard", corrected.id, discarded.id)
     assert prune(history, ArchiveSettings(max_mb=0.002)) == 1
     assert [bool(history.get(entry.id).picture) for entry in (waiting, corrected, discarded)] == [True, True, False]
 
 
 def test_a_renamed_form_keeps_its_readings_counts_and_searches(pile, history):
-    history.correct(2, "7")
+    answer(history, 2, "7")
     rename_form(history, "exam", "final")
     assert (history.forms(), history.count_to_review("final"), history.counts("exam")) == (["final"], 2, {})
     assert [entry.id for entry in history.readings(Filter(form="final", search="012"))] == [5]

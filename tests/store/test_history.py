@@ -21,7 +21,7 @@ from edge_mnn.store.database import HistoryMovedError
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.paths import Home
-from tests.support.records import add, logged
+from tests.support.records import add, answer, logged
 from tests.support.service import COMMAND
 
 
@@ -87,8 +87,8 @@ def test_filters_and_the_review_queue(history):
     add(history, "", "empty", form="exam")
     add(history, "", "failed", source='100%_"odd".png')
     add(history, "1420", "unsure")
-    history.correct(6, "555")
-    history.correct(6, "999")
+    answer(history, 6, "555")
+    answer(history, 6, "999")
     assert ids(history, statuses=("unsure", "failed")) == [2, 5, 6]
     assert ids(history, form="exam", statuses=("empty",)) == [4]
     assert (ids(history, to_review=True), history.count_to_review()) == ([2, 4, 5], 3)
@@ -133,7 +133,7 @@ def test_follow_gives_readings_and_corrections_as_they_come(history):
         try:
             rows = [json.loads(process.stdout.readline())]
             add(history, "2")
-            history.correct(1, "3")
+            answer(history, 1, "3")
             rows += [json.loads(process.stdout.readline()) for _ in range(2)]
         finally:
             process.send_signal(signal.SIGTERM)

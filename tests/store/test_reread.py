@@ -14,7 +14,7 @@ from edge_mnn.store.history import Filter
 from edge_mnn.store.reread import reread
 from tests.store.test_history import set_clock
 from tests.support.pictures import encoded, written
-from tests.support.records import add_pile, logged, readings_of, write_form
+from tests.support.records import add_pile, answer, logged, readings_of, write_form
 
 TWO_FIELDS = "[fields.a]\n[fields.b]\n"
 
@@ -60,7 +60,7 @@ def test_an_old_id_stands_for_the_reading_that_replaced_it(home, history, form):
 def test_corrections_and_discards_stay_with_their_page_when_sheets_are_parted_anew(home, history, form):
     add_pile(history, form, "1? 1", "2? 2", "3? 3", "4? 4", "5? 5", every=1)
     for id, text in [(3, "22"), (5, "33")]:
-        history.correct(id, text)
+        answer(history, id, text)
     discard(home, [9])
     outcome = again(history, form, "1 1", "3 3", "5 5", every=2)
     assert values(history) == ["1", "1", "33", "3"]
@@ -106,7 +106,7 @@ def test_a_file_that_was_overwritten_where_it_lay_is_not_read_as_the_old_one(hom
 def test_a_failed_file_that_was_dismissed_gets_its_readings(home, history, form):
     (picture := home.root / "pile.pdf").touch()
     (failed,) = history.add(Arrival([Reading("pile.pdf", form="exam", field="a", reason="no library")], picture))
-    history.correct(failed.id, "")
+    answer(history, failed.id, "")
     again(history, form, "1 2")
     assert values(history) == ["1", "2"]
 

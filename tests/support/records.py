@@ -25,6 +25,11 @@ def add(history, text="7", status="ok", source="a.png", **more):
     return history.add(Arrival([Reading(source, text=text, status=Status(status), **more)]))[0]
 
 
+def answer(history, id, text):
+    """A person's correction, whatever the field's rules."""
+    return history.change(history.reading(id), "correction", correction=text)
+
+
 def logged(run, *options):
     return [json.loads(line) for line in run("log", "--json", *options).stdout.splitlines()]
 

@@ -17,6 +17,7 @@ from edge_mnn.training.epochs import BookRecipe, ConvRecipe
 from edge_mnn.training.examples import Example, cut_digits, cut_samples
 from edge_mnn.training.trial import Change, Tally, Trial
 from tests.support.digit_sets import assert_refused, drawn
+from tests.support.records import answer
 
 
 def without_fours(recipe):
@@ -66,7 +67,7 @@ def test_a_book_network_learns_from_corrections_of_whole_numbers(run, home, tmp_
     with History(home) as history:
         for path in paths:
             (entry,) = history.add(Arrival(read(path, network), picture=path))
-            history.correct(entry.id, path.parent.name)
+            answer(history, entry.id, path.parent.name)
     paths[-1].unlink()
     paths[-2].unlink()
 

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, takewhile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from edge_mnn.forms.form import Field, ListFile
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.text import fault_text
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
 Entry = tuple[str, str]  # a cell, and where it stands
@@ -64,27 +66,28 @@ def class_list(field: Field) -> ClassList | None:
 
 def number_columns(path: Path) -> list[tuple[str | None, str]]:
     """Each column that holds numbers: its heading, or None if the list has no header, and its first value."""
-    try:
-        rows = _table(_text(_content(path), path))
-    except csv.Error as error:
-        raise EdgeMnnError(f"{path} is not a CSV file ({error}): save it again as 'CSV UTF-8'") from error
+    with _csv_text(_content(path), path) as text:
+        rows = _table(text)
     places = range(max((len(cells) for _, cells in rows), default=0))
     columns = [_entries(rows, place) for place in places]
     most = max(map(len, columns), default=0)
     if not most:
         raise EdgeMnnError(f"{path} has no column of numbers: save the list with one, as 'CSV UTF-8'")
     found = [place for place in places if 2 * len(columns[place]) >= most]
-    above = takewhile(lambda row: not LIKE_A_NUMBER.fullmatch(_at(row[1], found[0])), rows)
-    header = max((cells for _, cells in above), key=lambda cells: sum(map(bool, cells)), default=[])
+    header = _header(rows, found[0])
     return [(_at(header, place) or None, columns[place][0][0]) for place in found]
 
 
-def _text(content: bytes, path: Path) -> str:
+@contextmanager
+def _csv_text(content: bytes, path: Path) -> Iterator[str]:
     # The numbers are ASCII, so a list in another code page still says who is allowed.
     text = content.decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise EdgeMnnError(f"{path} is not UTF-8 text: save it from the spreadsheet as 'CSV UTF-8'")
-    return text
+    try:
+        yield text
+    except csv.Error as error:
+        raise EdgeMnnError(f"{path} is not a CSV file ({error}): save it again as 'CSV UTF-8'") from error
 
 
 def _at(cells: list[str], place: int) -> str:
@@ -99,7 +102,7 @@ def _content(path: Path) -> bytes:
             raise EdgeMnnError(f"{path} is larger than {MAX_BYTES // 10**6} MB: keep only the column of numbers")
         return path.read_bytes()
     except OSError as error:
-        raise EdgeMnnError(f"cannot read {path}: {error.strerror}; check its owner and mode") from error
+        raise EdgeMnnError(fault_text(error)) from error
 
 
 @lru_cache(maxsize=16)  # by content, so that an edit always counts and an unchanged list costs nothing
@@ -111,11 +114,8 @@ def _allowed(content: bytes, path: Path, column: str | None, field: Field) -> fr
 
 def _columns(content: bytes, path: Path, column: str | None, field: Field) -> tuple[list[str], list[Row], int]:
     """The header if there is one, the rows, and the place of the field's column in them."""
-    text = _text(content, path)
-    try:
+    with _csv_text(content, path) as text:
         return _named_column(text, path, column) if column else _only_column(text, path, field)
-    except csv.Error as error:
-        raise EdgeMnnError(f"{path} is not a CSV file ({error}): save it again as 'CSV UTF-8'") from error
 
 
 def _rows(text: str, separator: str, limit: int | None = None) -> list[Row]:
@@ -172,9 +172,13 @@ def _only_column(text: str, path: Path, field: Field) -> tuple[list[str], list[R
     places = [index for index in places if fitting[index]] or places
     if len(places) > 1 and any(counts):
         raise EdgeMnnError(f"{path} has several columns of numbers: name the column, one of {_headings(rows)}")
-    above = takewhile(lambda row: not NUMBER.fullmatch(_at(row[1], places[0])), rows)
-    header = max((cells for _, cells in above), key=lambda cells: sum(map(bool, cells)), default=[])
-    return header, rows, places[0]
+    return _header(rows, places[0]), rows, places[0]
+
+
+def _header(rows: list[Row], place: int) -> list[str]:
+    """The fullest row above a column's first number."""
+    above = takewhile(lambda row: not LIKE_A_NUMBER.fullmatch(_at(row[1], place)), rows)
+    return max((cells for _, cells in above), key=lambda cells: sum(map(bool, cells)), default=[])
 
 
 def _table(text: str) -> list[Row]:

@@ -7,6 +7,7 @@ from typing import Any
 from edge_mnn.forms.allowed import allowed_in_list, with_list
 from edge_mnn.forms.form import KINDS, ONE_NUMBER, Field, Form, ListFile
 from edge_mnn.records import EdgeMnnError
+from edge_mnn.text import fault_text
 from edge_mnn.toml_tables import from_table, read_toml
 
 NOT_KEYS = {"name", "list_file"}  # these attributes follow from the rest of the file
@@ -18,7 +19,7 @@ def read_form(path: Path) -> Form:
     try:
         content = read_toml(path)
     except OSError as error:
-        raise EdgeMnnError(f"cannot read {path}: {error.strerror}; check its owner and mode") from error
+        raise EdgeMnnError(fault_text(error)) from error
     if not content:
         raise EdgeMnnError(f"{path} is empty: write its fields again, or delete it")
     return form_in(content, path)

@@ -7,6 +7,7 @@ from typing import Any
 
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home
+from edge_mnn.text import fault_text
 from edge_mnn.toml_tables import from_table, read_toml, setting
 
 
@@ -96,7 +97,7 @@ def load_settings(home: Home) -> Settings:
     except FileNotFoundError:
         return Settings()
     except OSError as error:
-        raise EdgeMnnError(f"cannot read {home.config}: {error.strerror}; check its owner and mode") from error
+        raise EdgeMnnError(fault_text(error)) from error
     inbox = Path(os.path.realpath(settings.inbox_folder(home)))
     for own in map(Path.resolve, (home.archive, home.models, home.forms, home.versions)):
         if own.is_relative_to(inbox) or inbox.is_relative_to(own):

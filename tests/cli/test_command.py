@@ -62,7 +62,7 @@ def test_wrong_usage_is_one_line_and_exit_code_2(run, words, message):
         ("log --xlsx absent/x.xlsx", "cannot write into absent: make that folder"),
         ("capture --output absent/x.jpg", "cannot write into absent: make that folder"),
         ("log --home digits.csv/home", "digits.csv/home: Not a directory; check the path"),
-        ("read labelled --form absent/exam.toml", "cannot read absent/exam.toml: No such file"),
+        ("read labelled --form absent/exam.toml", "absent/exam.toml: No such file or directory; check the path"),
         ("evaluate labelled/3/note.png", "note.png is a picture: give it to `edge-mnn read`"),
         ("read labelled --allowed 12,15 --length 3", "write each number in full"),
     ],

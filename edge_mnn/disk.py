@@ -94,6 +94,8 @@ def writing_whole(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
+        if error.errno is None or error.filename not in (None, str(partial)):  # not about this file
+            raise
         raise OSError(error.errno, error.strerror, str(path)) from error  # the hidden name means nothing to the user
     finally:
         partial.unlink(missing_ok=True)

@@ -57,7 +57,7 @@ def list_models(home: Home) -> list[Model]:
     """The shipped model, then the home's, oldest first. A damaged file is listed as such, and hides no other."""
     in_use = _in_use(home)
     models = []
-    for path in [DEFAULT_MODEL, *sorted(home.models.glob("[!.]*.npz"), key=lambda path: path.stat().st_mtime_ns)]:
+    for path in [DEFAULT_MODEL, *sorted(home.models.glob("[!.]*.npz"), key=lambda path: path.lstat().st_mtime_ns)]:
         try:
             models.append(_describe(path, in_use))
         except (EdgeMnnError, OSError) as error:

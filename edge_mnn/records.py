@@ -9,7 +9,7 @@ WHOLE_PAGE: Box = (0.0, 0.0, 1.0, 1.0)
 
 
 class EdgeMnnError(Exception):
-    """A fault that the user can mend. Its message is one line, with the cause and the mend."""
+    """A fault that the user can fix. Its message is one line, with the cause and the fix."""
 
 
 class FormError(EdgeMnnError):

@@ -36,7 +36,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise EdgeMnnError(f"{path} is not UTF-8 text: save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise EdgeMnnError(f"{path} is not valid TOML: {error}; mend that line") from error
+        raise EdgeMnnError(f"{path} is not valid TOML: {error}; fix that line") from error
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from edge_mnn.camera.scene import AGREEING_FRAMES, Scene
 from edge_mnn.forms.form import Form
 from edge_mnn.records import WHOLE_PAGE, Reading, Status
 from edge_mnn.store.history import Filter, History
-from edge_mnn.store.trend import HELD_BACK, objection
+from edge_mnn.store.trend import HELD_BACK, broken_trend
 
 NOTE = "camera_value_1"  # the number is the format
 FIELD_SIDE = 320  # fine enough for one segment, even where the field is the whole frame
@@ -94,7 +94,7 @@ class Values:
             entry.to_review
             and (entry.reason or "").startswith(HELD_BACK)
             and (field := fields.get(entry.field))
-            and not objection(self.history, form.name, field, entry.text)
+            and not broken_trend(self.history, form.name, field, entry.text)
             for entry in self.history.readings(Filter(arrival=old.arrival))
         )
 

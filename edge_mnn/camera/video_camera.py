@@ -12,6 +12,7 @@ from edge_mnn.camera.streams import Decode, StreamCamera
 from edge_mnn.extras import optional_module
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.camera_choice import camera_address
+from edge_mnn.store.health import device_problem
 from edge_mnn.store.settings import CameraSettings
 
 SLOWEST_FPS = 5  # a device's exposure settles frame by frame
@@ -72,6 +73,5 @@ class VideoCamera(StreamCamera):
 def _device_fault(device: Path) -> str:
     if not device.exists():
         return f"there is no {device}: check the cable, and set camera.device to one of /dev/v4l/by-id/*"
-    if not os.access(device, os.R_OK | os.W_OK):
-        return f"this user may not open {device}: add the user to the group video, with `sudo adduser USER video`"
-    return f"{device} gives no video: stop any other program that holds it, or set camera.device to another"
+    hint = "stop any other program that holds it, or set camera.device to another"
+    return device_problem(device) or f"{device} gives no video: {hint}"

@@ -82,10 +82,10 @@ def _repeat(shoot: Callable[[], None], every: float) -> None:
 @contextmanager
 def _camera(home: Home) -> Iterator[Camera]:
     """The service's camera whenever it holds one; else our own, which is opened on first use."""
-    from edge_mnn.service.camera.supervisor import Watch
+    from edge_mnn.service.camera.supervisor import CameraRunner
     from edge_mnn.store.settings import load_settings
 
-    own: Watch | None = None
+    own: CameraRunner | None = None
 
     def release() -> None:
         nonlocal own
@@ -101,7 +101,7 @@ def _camera(home: Home) -> Iterator[Camera]:
                 return ask(home, "capture", ANSWER_SECONDS, **options)
         if own is None:
             settings = load_settings(home)
-            own = Watch(home, replace(settings, camera=replace(settings.camera, enabled=False)))
+            own = CameraRunner(home, replace(settings, camera=replace(settings.camera, enabled=False)))
         answer = own.answer({"command": "capture", **options})
         wake_service(home)
         return answer

@@ -9,7 +9,7 @@ from edge_mnn.cli.modelling import say
 from edge_mnn.cli.options import home_option
 from edge_mnn.store.models import list_models, model_path
 from edge_mnn.store.paths import Home
-from edge_mnn.store.switch import roll_back, switch_model
+from edge_mnn.store.switch import switch_back, switch_model
 from edge_mnn.text import printable
 
 
@@ -52,7 +52,7 @@ def use(name: str, home: Home) -> None:
 @home_option
 def rollback(home: Home) -> None:
     """Go back to the model that was in use before."""
-    say(f"{roll_back(home).name} is in use again.")
+    say(f"{switch_back(home).name} is in use again.")
 
 
 @command.command()

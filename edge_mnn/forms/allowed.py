@@ -15,7 +15,7 @@ from edge_mnn.records import EdgeMnnError
 from edge_mnn.text import fault_text
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
-Entry = tuple[str, str]  # a cell, and where it stands
+Cell = tuple[str, str]  # its text, and where it stands
 
 MAX_BYTES = 20_000_000
 MAX_TITLE_ROWS = 100
@@ -69,7 +69,7 @@ def number_columns(path: Path) -> list[tuple[str | None, str]]:
     with _csv_text(_content(path), path) as text:
         rows = _table(text)
     places = range(max((len(cells) for _, cells in rows), default=0))
-    columns = [_entries(rows, place) for place in places]
+    columns = [_number_cells(rows, place) for place in places]
     most = max(map(len, columns), default=0)
     if not most:
         raise EdgeMnnError(f"{path} has no column of numbers: save the list with one, as 'CSV UTF-8'")
@@ -109,7 +109,7 @@ def _content(path: Path) -> bytes:
 def _allowed(content: bytes, path: Path, column: str | None, field: Field) -> frozenset[str]:
     _, rows, index = _columns(content, path, column, field)
     as_text = "format the column as text, type the numbers in full and save again"
-    return _checked(_entries(rows, index), field, str(path), as_text)
+    return _checked(_number_cells(rows, index), field, str(path), as_text)
 
 
 def _columns(content: bytes, path: Path, column: str | None, field: Field) -> tuple[list[str], list[Row], int]:
@@ -131,10 +131,10 @@ def _bare(cell: str) -> str:
     return bare if LIKE_A_NUMBER.fullmatch(bare) else cell  # a name may start with an apostrophe
 
 
-def _entries(rows: list[Row], index: int) -> list[Entry]:
+def _number_cells(rows: list[Row], index: int) -> list[Cell]:
     """Cells with words in them are headings, totals and notes. None of those could be read from a sheet."""
-    cells = ((cells[index], f" (line {line})") for line, cells in rows if index < len(cells))
-    return [entry for entry in cells if LIKE_A_NUMBER.fullmatch(entry[0])]
+    column = ((_at(cells, index), line) for line, cells in rows)
+    return [(text, f" (line {line})") for text, line in column if LIKE_A_NUMBER.fullmatch(text)]
 
 
 def _named_column(text: str, path: Path, column: str) -> tuple[list[str], list[Row], int]:
@@ -199,25 +199,23 @@ def _fits_length(cell: str, field: Field) -> bool:
     return field.length is None or field.length[0] <= sum(map(str.isdigit, cell)) <= field.length[1]
 
 
-def _checked(entries: list[Entry], field: Field, place: str, as_text: str) -> frozenset[str]:
-    """The entries as a reading would spell them. One that no sheet could match is a fault in the list."""
-    if not entries:
+def _checked(cells: list[Cell], field: Field, place: str, as_text: str) -> frozenset[str]:
+    """The cells as a reading would spell them. One that no sheet could match is a fault in the list."""
+    if not cells:
         raise EdgeMnnError(f"{place} lists no numbers: fill it in with digits alone, or name another column")
-    if odd := [entry for entry in entries if not NUMBER.fullmatch(entry[0])]:
+    if odd := [cell for cell in cells if not NUMBER.fullmatch(cell[0])]:
         raise EdgeMnnError(f"{place}: not a plain number: {_named(odd)}; {as_text}")
-    if (field.decimals or 0) < 3 and (odd := [entry for entry in entries if THOUSANDS.fullmatch(entry[0])]):
+    if (field.decimals or 0) < 3 and (odd := [cell for cell in cells if THOUSANDS.fullmatch(cell[0])]):
         raise EdgeMnnError(f"{place}: the comma may mark thousands in {_named(odd)}; remove it, or write a point")
     whole = (field.digits_only and not field.point) or field.decimals == 0
-    if whole and (
-        odd := [entry for entry in entries if not entry[0].lstrip("" if field.digits_only else "-").isdigit()]
-    ):
+    if whole and (odd := [cell for cell in cells if not cell[0].lstrip("" if field.digits_only else "-").isdigit()]):
         raise EdgeMnnError(f"{place}: the field takes only digits, unlike {_named(odd)}; {as_text}")
-    if field.length and (odd := [entry for entry in entries if not _fits_length(entry[0], field)]):
+    if field.length and (odd := [cell for cell in cells if not _fits_length(cell[0], field)]):
         cause = f"not {field.digits_wanted} digits long: {_named(odd)}"
         raise EdgeMnnError(f"{place}: {cause}; if leading zeros were lost, {as_text}")
-    return frozenset(cell.replace(",", ".") for cell, _ in entries)
+    return frozenset(cell.replace(",", ".") for cell, _ in cells)
 
 
-def _named(entries: list[Entry]) -> str:
-    more = f" and {len(entries) - MOST_NAMED} more" if len(entries) > MOST_NAMED else ""
-    return ", ".join(f"{cell[:30]!r}{where}" for cell, where in entries[:MOST_NAMED]) + more
+def _named(cells: list[Cell]) -> str:
+    more = f" and {len(cells) - MOST_NAMED} more" if len(cells) > MOST_NAMED else ""
+    return ", ".join(f"{cell[:30]!r}{where}" for cell, where in cells[:MOST_NAMED]) + more

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from edge_mnn.forms.files import entries_of, form_in
+from edge_mnn.forms.files import form_in, group_of
 from edge_mnn.forms.form import KINDS, Form
 from edge_mnn.forms.sections import Section, split_sections, with_keys
 from edge_mnn.records import EdgeMnnError
@@ -33,7 +33,7 @@ class Draft:
     @classmethod
     def of(cls, content: dict[str, Any], path: Path) -> Self:
         """From a file's content, which need not be a sound form: the editor is where it is put right."""
-        groups = {group: entries_of(content, group, path) for group in KINDS}
+        groups = {group: group_of(content, group, path) for group in KINDS}
         parts = (Part(group, name, keys, name) for group, entries in groups.items() for name, keys in entries.items())
         return cls({key: value for key, value in content.items() if key not in KINDS}, tuple(parts))
 

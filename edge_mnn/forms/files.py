@@ -30,7 +30,7 @@ def form_in(content: dict[str, Any], path: Path) -> Form:
     for key in content.keys() & FIELD_KEYS:
         raise EdgeMnnError(f"{path}: {key} belongs to a field: put it under a line like [fields.number]")
     made: dict[str, Any] = {
-        group: [_field(path, group, name, keys) for name, keys in entries_of(content, group, path).items()]
+        group: [_field(path, group, name, keys) for name, keys in group_of(content, group, path).items()]
         for group in KINDS
     }
     made["fields"] = made["fields"] or ONE_NUMBER * (not made["tables"])
@@ -41,7 +41,7 @@ def form_in(content: dict[str, Any], path: Path) -> Form:
     return form
 
 
-def entries_of(content: dict[str, Any], group: str, path: Path) -> dict[str, dict[str, Any]]:
+def group_of(content: dict[str, Any], group: str, path: Path) -> dict[str, dict[str, Any]]:
     """The keys of each of a file's `fields`, or of its `tables`."""
     entries = content.get(group, {})
     for name, keys in entries.items() if isinstance(entries, dict) else [("NAME", None)]:

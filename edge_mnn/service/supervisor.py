@@ -24,7 +24,7 @@ from edge_mnn.service.outbox.outbox import Outbox
 from edge_mnn.service.system import WakeUp, lock_folder
 from edge_mnn.store.archive import prune
 from edge_mnn.store.history import History
-from edge_mnn.store.models import Model, choice_file, find_model, model_path, witness_choice
+from edge_mnn.store.models import Model, choice_file, find_model, mark_choice, model_path
 from edge_mnn.store.paths import Home
 from edge_mnn.store.settings import Settings, load_settings
 
@@ -60,16 +60,16 @@ class Supervisor:
         self._choice = self._choice_stamp()
         self._settings = load_settings(home)
         self._history_guard = HistoryGuard(history, self._problems, self._stop_writers)
-        witness_choice(home, next((entry.model for entry in history.newest(limit=1)), None))
+        mark_choice(home, next((entry.model for entry in history.newest(limit=1)), None))
         self._inbox = InboxWorker(home, self._settings, self._new_model(None), self._problems, self._wake_up.set)
-        self._camera = CameraSupervisor(home, lambda *rows: self._wake_up.set())
+        self._camera = CameraSupervisor(home, self._wake_up.set)
         self._outbox = Outbox(home, self._problems, self.problems)
         self._logged = history.last_id()
         self._started = time.monotonic()
         self._watchdog = watchdog_seconds()
         self._tick_seconds = min(TICK_SECONDS, self._watchdog / 4) if self._watchdog else TICK_SECONDS
         self._next_tick = self._next_prune = 0.0
-        self._status_line = self._told_systemd = ""
+        self._logged_ready, self._told_systemd = False, ""
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -98,7 +98,7 @@ class Supervisor:
             if signal.SIGHUP in self._signals:
                 self._signals.remove(signal.SIGHUP)
                 self._start_reload()
-            if time.monotonic() >= self._next_tick or (self._inbox.ready and not self._status_line):
+            if time.monotonic() >= self._next_tick or (self._inbox.ready and not self._logged_ready):
                 self._tick()
             if self._history_guard.check():
                 self._log_new_entries()
@@ -130,9 +130,9 @@ class Supervisor:
     def _show_status(self) -> None:
         folder, model = self._settings.inbox_folder(self._home), self._inbox.model_name
         line = next(iter(self.problems()), f"Watching {folder} with the model {model}")
-        if not self._status_line:
+        if not self._logged_ready:
             log.info("edge-mnn %s is ready, with the model %s: drop pictures into %s", __version__, model, folder)
-        self._status_line = line
+        self._logged_ready = True
         if line != self._told_systemd and notify(**{} if self._told_systemd else {"READY": 1}, STATUS=line):
             self._told_systemd = line
 
@@ -193,6 +193,7 @@ class Supervisor:
             self._choice = self._choice_stamp()
             settings, model = self._new_settings(), self._new_model(self._inbox.model)
             self._settings = settings
+            self._outbox.configure(settings)
             self._camera.configure(settings)
             self._inbox.configure(settings, model)
             self._next_tick = self._next_prune = 0
@@ -211,7 +212,6 @@ class Supervisor:
             self._problems.report("settings", f"{error} (the old settings stay in force)")
             return self._settings
         self._problems.report("settings", None)
-        self._outbox.configure(settings)
         return settings
 
     def _new_model(self, old: Model | None) -> Model | None:

@@ -28,10 +28,6 @@ CORRECTED = f"EXISTS ({ITS_EVENTS} AND correction IS NOT NULL)"  # also if disca
 UNREVIEWED = f"EXISTS ({ITS_EVENTS} AND {TO_REVIEW})"
 
 
-class DiskFullError(EdgeMnnError):
-    """The archive's disk has less room than the settings ask for."""
-
-
 def archive_path(home: Home, claim: str, name: str) -> Path:
     """Where a claimed file is kept. It depends on nothing else, so that work cut short ends up in the same place."""
     stem, suffix = SUFFIX.split(UNSAFE.sub("_", name))[:2]
@@ -58,8 +54,8 @@ def spare_bytes(home: Home, limits: ArchiveSettings) -> int:
     return free_bytes(home) - int(limits.min_free_mb * MB)
 
 
-def disk_full(home: Home, limits: ArchiveSettings) -> DiskFullError:
-    return DiskFullError(
+def disk_full(home: Home, limits: ArchiveSettings) -> str:
+    return (
         f"the disk of {home.root} is nearly full (archive.min_free_mb is {limits.min_free_mb:g}), "
         "so nothing new is taken in: free some space, or set archive.max_mb"
     )
@@ -67,7 +63,7 @@ def disk_full(home: Home, limits: ArchiveSettings) -> DiskFullError:
 
 def require_room(home: Home, limits: ArchiveSettings, size: int = 0) -> None:
     if spare_bytes(home, limits) <= size:
-        raise disk_full(home, limits)
+        raise EdgeMnnError(disk_full(home, limits))
 
 
 def keep_frame(

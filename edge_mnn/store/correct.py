@@ -13,7 +13,7 @@ from edge_mnn.store.entries import Entry
 from edge_mnn.store.forms import form_names, load_form
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.paths import Home
-from edge_mnn.store.trend import HELD_BACK, objection
+from edge_mnn.store.trend import HELD_BACK, broken_trend
 
 MAX_CORRECTION = 2000
 NUMBERS = re.compile(r"-?[0-9]+(\.[0-9]+)*([ \n]-?[0-9]+(\.[0-9]+)*)*")
@@ -129,5 +129,5 @@ def _require_rules(history: History, entry: Entry, answer: str) -> None:
         raise BrokenRuleError(f"the rules of {entry.field} cannot be checked, as {error}") from error
     if field is None:
         return
-    if rule := broken_rule(answer, field) or objection(history, entry.form, field, answer, entry):
+    if rule := broken_rule(answer, field) or broken_trend(history, entry.form, field, answer, entry):
         raise BrokenRuleError(f"{answer[:40]!r} breaks a rule of {entry.field}: {rule.removeprefix(HELD_BACK)}")

@@ -127,9 +127,9 @@ def camera_problem(camera: CameraSettings) -> str | None:
     return device_problem()
 
 
-def device_problem() -> str | None:
-    """libcamera lists no camera that it may not open, so a wrong group looks like a missing camera."""
-    for device in sorted(DEVICES.glob("media*")):
+def device_problem(*devices: Path) -> str | None:
+    """By default of libcamera's. It lists no camera that it may not open, so a wrong group looks like no camera."""
+    for device in devices or sorted(DEVICES.glob("media*")):
         if not os.access(device, os.R_OK | os.W_OK):
             return f"this user may not open {device}: add the user to the group video, with `sudo adduser USER video`"
     return None

@@ -26,9 +26,8 @@ BATCH = 2000  # rows for each query of a long listing, so that a slow consumer h
 # In the order of Entry's attributes.
 STORED = """time, arrival, source, page, form, field, text, status, confidence, reason, model, correction, corrects,
     sheet, event, replaces, replaced, discarded, optional, characters, place"""
-COLUMNS = f"e.id, {STORED}, (SELECT picture FROM arrivals WHERE arrivals.id = arrival)".replace(
-    " event,", " coalesce(event, iif(corrects, 'correction', 'reading')),"
-)
+EVENT = "coalesce(event, iif(corrects, 'correction', 'reading'))"  # rows of format 1 do not say
+COLUMNS = f"e.id, {STORED.replace('event', EVENT)}, (SELECT picture FROM arrivals WHERE arrivals.id = arrival)"
 INSERT = f"INSERT INTO events (seconds, {STORED}) VALUES (?{', ?' * len(STORED.split(','))})"
 
 

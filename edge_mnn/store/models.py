@@ -106,15 +106,15 @@ def rollback(home: Home) -> Model:
     raise EdgeMnnError("no model was in use before this one: choose one with `edge-mnn models use NAME`")
 
 
-def witness_choice(home: Home, last_used: str | None) -> None:
-    """For a home of an earlier release, which has no witness. `last_used` is the model of its last reading."""
+def mark_choice(home: Home, last_used: str | None) -> None:
+    """For a home of an earlier release, which has no mark. `last_used` is the model of its last reading."""
     with suppress(EdgeMnnError, OSError):
-        if _witness(home).exists():
+        if _mark_file(home).exists():
             return
         if choice_file(home).exists():
-            _write_witness(home, _choices(home)[-1])
+            _write_mark(home, _choices(home)[-1])
         elif last_used and _path_of(home, last_used).is_file():
-            _write_witness(home, last_used)
+            _write_mark(home, last_used)
 
 
 def _named(home: Home, name: str) -> Model:
@@ -146,7 +146,7 @@ def _choices(home: Home) -> list[str]:
         return [DEFAULT, *map(str, content["used"])]
     except FileNotFoundError:
         with suppress(FileNotFoundError):
-            name = _witness(home).read_text(encoding="utf-8", errors="replace")
+            name = _mark_file(home).read_text(encoding="utf-8", errors="replace")
             raise LostChoiceError(
                 f"{path} is gone, and the model in use was {name}: choose one with `edge-mnn models use NAME`"
             ) from None
@@ -158,19 +158,19 @@ def _choices(home: Home) -> list[str]:
 def _write_choices(home: Home, choices: list[str]) -> None:
     _make_folder(home)
     write_whole(choice_file(home), json.dumps({"format": FORMAT, "used": choices[1:]}).encode())
-    _write_witness(home, choices[-1])
+    _write_mark(home, choices[-1])
 
 
-def _witness(home: Home) -> Path:
+def _mark_file(home: Home) -> Path:
     """Names the model in use unless that is the shipped one. It lies apart, to tell when the choice has been lost."""
     return home.root / ".model-chosen"
 
 
-def _write_witness(home: Home, choice: str) -> None:
+def _write_mark(home: Home, choice: str) -> None:
     if choice == DEFAULT:
-        _witness(home).unlink(missing_ok=True)
+        _mark_file(home).unlink(missing_ok=True)
     else:
-        write_whole(_witness(home), choice.encode())
+        write_whole(_mark_file(home), choice.encode())
 
 
 def _in_use(home: Home) -> Path | None:

@@ -11,7 +11,7 @@ def switch_model(home: Home, name: str) -> Model:
     return _announce(home, use_model(home, name))
 
 
-def roll_back(home: Home) -> Model:
+def switch_back(home: Home) -> Model:
     """Go back to the model that was in use before."""
     return _announce(home, rollback(home))
 

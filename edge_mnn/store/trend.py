@@ -36,11 +36,13 @@ def with_trend(history: "History", entry: Entry, form: Form) -> Entry:
     field = form.field(entry.field) if entry.status == Status.OK else None
     if field is None or not _has_trend(field):
         return entry
-    reason = objection(history, entry.form, field, entry.text, entry)
+    reason = broken_trend(history, entry.form, field, entry.text, entry)
     return entry._replace(status=str(Status.UNSURE), reason=reason) if reason else entry
 
 
-def objection(history: "History", form: str | None, field: Field, text: str, entry: Entry | None = None) -> str | None:
+def broken_trend(
+    history: "History", form: str | None, field: Field, text: str, entry: Entry | None = None
+) -> str | None:
     """Why the text cannot be the field's value in this entry, or without one, now."""
     if not _has_trend(field):
         return None

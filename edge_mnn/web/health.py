@@ -9,7 +9,7 @@ from edge_mnn import __version__
 from edge_mnn.store.archive import MB
 from edge_mnn.store.health import Health, check_health
 from edge_mnn.store.models import list_models
-from edge_mnn.store.switch import roll_back, switch_model
+from edge_mnn.store.switch import switch_back, switch_model
 from edge_mnn.web.context import history, site
 
 routes = Blueprint("health", __name__)
@@ -36,7 +36,7 @@ def rollback() -> ResponseReturnValue:
     with site().changing:
         in_use = next((model.name for model in list_models(home) if model.in_use), "")
         if request.form.get("from", in_use) == in_use:
-            roll_back(home)
+            switch_back(home)
     return redirect(url_for(".page"), 303)
 
 

@@ -17,7 +17,7 @@ from edge_mnn.records import Character, Reading, Status
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import Filter, History
 from edge_mnn.store.paths import Home
-from edge_mnn.store.trend import objection
+from edge_mnn.store.trend import broken_trend
 
 
 def fill(history: History, rows: int) -> None:
@@ -66,8 +66,8 @@ def questions(history: History) -> dict[str, Callable[[], object]]:
         "current": history.current,
         "after an id": lambda: list(history.readings(Filter(("ok", "unsure"), "card"), history.last_id() // 2, 100)),
         "a sheet to review": lambda: next(history.sheets(Filter(to_review=True, form="card"))),
-        "a field's last values": lambda: objection(history, "card", Field(increasing=True), "-1"),
-        "a new field's last values": lambda: objection(history, "card", Field("new", increasing=True), "1"),
+        "a field's last values": lambda: broken_trend(history, "card", Field(increasing=True), "-1"),
+        "a new field's last values": lambda: broken_trend(history, "card", Field("new", increasing=True), "1"),
     }
 
 

@@ -173,13 +173,13 @@ def test_bad_settings_keep_the_service_from_starting(home):
         ("[camra]", "did you mean 'camera'"),
     ],
 )
-def test_status_names_the_mend_while_the_service_is_stopped(home, run, config, fix):
+def test_status_names_the_fix_while_the_service_is_stopped(home, run, config, fix):
     home.config.write_text(config)
     status = run("status")
     assert (status.exit_code, fix in status.stdout) == (1, True)
 
 
-def test_status_counts_the_backlog_but_not_litter(home, run):
+def test_status_counts_the_backlog_but_not_ignored_files(home, run):
     (home.inbox / "below").mkdir(parents=True)
     for name in ("a.png", "below/b.png", "._a.png"):
         (home.inbox / name).touch()

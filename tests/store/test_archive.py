@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from edge_mnn.forms.form import Form
-from edge_mnn.records import Reading, Status
-from edge_mnn.store.archive import DAY, DiskFullError, keep_frame, prune
+from edge_mnn.records import EdgeMnnError, Reading, Status
+from edge_mnn.store.archive import DAY, keep_frame, prune
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.history import History
 from edge_mnn.store.settings import ArchiveSettings
@@ -90,7 +90,7 @@ def test_age_counts_only_time_that_has_surely_passed(history, clocks):
 
 
 def test_no_frame_is_kept_on_a_nearly_full_disk(history):
-    with pytest.raises(DiskFullError, match="free some space"):
+    with pytest.raises(EdgeMnnError, match="free some space"):
         frame(history, ArchiveSettings(min_free_mb=1e12), "ok")
     assert (history.last_id(), with_pictures(history)) == (0, [])
 

@@ -47,7 +47,7 @@ def test_a_file_saved_by_notepad_reads_like_any_other(home):
         ("[inbox]\nkeep = yes", "line 2"),
     ],
 )
-def test_a_fault_names_the_file_the_key_and_the_mend(home, config, message):
+def test_a_fault_names_the_file_the_key_and_the_fix(home, config, message):
     home.config.write_text(config)
     with pytest.raises(EdgeMnnError, match=f"^{re.escape(str(home.config))}.*{re.escape(message)}"):
         load_settings(home)

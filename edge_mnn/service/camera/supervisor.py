@@ -29,43 +29,41 @@ class CameraSupervisor:
     def __init__(self, home: Home, on_rows: Callable[[], object]) -> None:
         """`on_rows` is called, on another thread, when the history has new rows or the camera's problem changed."""
         self.home, self.on_rows = home, on_rows
-        self.watch: Watch | None = None
+        self.runner: CameraRunner | None = None
 
     def configure(self, settings: Settings) -> None:
         """Follow new settings. With the old ones the camera stays open, and takes up its form and the model anew."""
-        if self.watch and (self.watch.settings.camera, self.watch.settings.archive) == (
-            settings.camera,
-            settings.archive,
-        ):
-            self.watch.reload()
+        runner = self.runner
+        if runner and (runner.settings.camera, runner.settings.archive) == (settings.camera, settings.archive):
+            runner.reload()
             return
         self.stop()
         if settings.camera.enabled:
-            self.watch = Watch(self.home, settings, self.on_rows)
+            self.runner = CameraRunner(self.home, settings, self.on_rows)
 
     def stop(self) -> None:
-        watch, self.watch = self.watch, None
-        if watch:
-            watch.stop()
+        runner, self.runner = self.runner, None
+        if runner:
+            runner.stop()
 
     @property
     def alive(self) -> bool:
-        watch = self.watch
-        return watch is None or watch.thread.is_alive()
+        runner = self.runner
+        return runner is None or runner.thread.is_alive()
 
     def status(self) -> dict[str, Any]:
-        if (watch := self.watch) is None:
+        if (runner := self.runner) is None:
             return {"state": "off", "problem": None, "frames": 0}
-        state = "trouble" if watch.problem else "running" if watch.frames else "starting"
-        return {"state": state, "problem": watch.problem, "frames": watch.frames}
+        state = "trouble" if runner.problem else "running" if runner.frames else "starting"
+        return {"state": state, "problem": runner.problem, "frames": runner.frames}
 
     def answer(self, request: Message) -> Message:
-        if (watch := self.watch) is None:
+        if (runner := self.runner) is None:
             raise EdgeMnnError(f"the camera is off: set `enabled = true` under [camera] in {self.home.config}")
-        return watch.answer(request)
+        return runner.answer(request)
 
 
-class Watch:
+class CameraRunner:
     """A thread that runs one child after another, with the same settings, until it is stopped."""
 
     def __init__(self, home: Home, settings: Settings, on_rows: Callable[[], object] = lambda: None) -> None:

@@ -55,7 +55,7 @@ class ReaderLoop:
                 while self._pictures:
                     self._read(self._pictures.popleft(), most_pages=None)
             else:
-                self._link.send(turning=self._documents[0].claim)
+                self._link.send(page_of=self._documents[0].claim)
                 if self._read(self._documents[0], most_pages=1):
                     del self._documents[0]
 

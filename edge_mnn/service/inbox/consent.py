@@ -15,7 +15,7 @@ NOTE = "inbox"  # the folder that was last in use, and what inbox.keep was: true
 COUNTED = 1000
 
 
-def objection(history: History, settings: InboxSettings, folder: Path, chosen_ns: int) -> str | None:
+def missing_consent(history: History, settings: InboxSettings, folder: Path, chosen_ns: int) -> str | None:
     """Why the files must stay for now, with how to go on. `chosen_ns` is when we learnt of this folder."""
     home, mark = history.home, folder / MOVE_MARK
     noted = history.recall(NOTE)

@@ -81,17 +81,16 @@ class Events:
         if not path or "/.edge-mnn." in path or (event.is_directory and event.event_type == EVENT_TYPE_MODIFIED):
             return  # our own claims are no news, nor is the echo of each event in its folder
         name = path[len(self._real_inbox) + 1 :]
+        is_news = not any(map(is_ignored, name.split("/")))
         with self._lock:
             self._count += 1
-            if self._count % BURST == 0:
-                self.overflowed = True
-            elif any(map(is_ignored, name.split("/"))):
-                return
-            if event.is_directory:
+            if is_news and event.is_directory:
                 self.reshaped = True
-            elif len(self._files) >= BURST:
+            if self._count % BURST == 0 or (is_news and len(self._files) >= BURST):
                 self.overflowed = True
-            elif not any(map(is_ignored, name.split("/"))):
+            elif not is_news:
+                return
+            elif not event.is_directory:
                 was_idle, self._files[name] = not self._files, moved
                 if not (was_idle or self.overflowed):
                     return

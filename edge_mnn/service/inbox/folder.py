@@ -13,7 +13,7 @@ from pathlib import Path
 
 from edge_mnn.disk import stamp_of
 from edge_mnn.service.access import ask_for_access
-from edge_mnn.service.inbox.consent import objection
+from edge_mnn.service.inbox.consent import missing_consent
 from edge_mnn.service.inbox.events import Events, silent_devices
 from edge_mnn.service.journal import Problems
 from edge_mnn.service.system import reserve_folder
@@ -154,7 +154,7 @@ class Folder:
         try:
             self._create_if_missing()
             problem = inbox_problem(self.path, self._settings.keep)
-            if problem := problem or objection(self._history, self._settings, self.path, self._chosen_ns):
+            if problem := problem or missing_consent(self._history, self._settings, self.path, self._chosen_ns):
                 return problem
             if not self._settings.keep:
                 self._lock = reserve_folder(self.path)

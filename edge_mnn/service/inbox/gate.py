@@ -39,7 +39,7 @@ class Ready:
     fresh: bool  # its writer may be about to use its name again
     paged: bool
     sure: bool  # it seems complete, or has had its time; otherwise only decoding it can tell
-    patient_since: float | None  # when it last changed; None once it has been quiet for long enough to be failed
+    unchanged_since: float | None  # when it last changed; None once it has been quiet for long enough to be failed
     closed: bool = False  # it is known that nobody has it open for writing
 
 
@@ -111,7 +111,7 @@ class Gate:
             self.leave(path, stamp, f"the service cannot read it ({error.strerror}); run `chmod a+rw` on it", error)
         return None
 
-    def wait_for_rest(self, path: Path, stamp: Stamp, since: float) -> None:
+    def hold_cut_off(self, path: Path, stamp: Stamp, since: float) -> None:
         """Hold back a file that has turned out to be cut off."""
         self._wait(path, Waiting(stamp, since, cut_off=True), since)
 

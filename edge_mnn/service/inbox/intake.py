@@ -96,7 +96,7 @@ class Intake:
                     stamp = Stamp.of(version.path.lstat())
                     self._begin(
                         version.path,
-                        Ready(stamp, Stage.SETTLED, fresh=False, paged=False, sure=False, patient_since=None),
+                        Ready(stamp, Stage.SETTLED, fresh=False, paged=False, sure=False, unchanged_since=None),
                     )
         self._drop_removed()
 
@@ -109,11 +109,9 @@ class Intake:
     def measure_room(self) -> bool:
         """Whether the disk has room to spare. Call it before `begin`."""
         self._spare_bytes = spare_bytes(self._home, self.settings.archive)
-        if self._spare_bytes > 0:
-            self._problems.report("disk", None)
-        else:
-            self._problems.report("disk", disk_full(self._home, self.settings.archive))
-        return self._spare_bytes > 0
+        has_room = self._spare_bytes > 0
+        self._problems.report("disk", None if has_room else disk_full(self._home, self.settings.archive))
+        return has_room
 
     def _is_done(self, path: Path, stamp: Stamp) -> bool:
         """A file that was read where it lies stays there even without `keep`, as its readings point to it."""
@@ -131,7 +129,7 @@ class Intake:
         version = self._hold(path, source, ready) if stays and ready.fresh else None
         if form is None or ready.stage == Stage.GROWING:
             return None
-        job = Job(dropped, source, ready.stamp, form, ready.paged, ready.sure, ready.patient_since, ready.closed)
+        job = Job(dropped, source, ready.stamp, form, ready.paged, ready.sure, ready.unchanged_since, ready.closed)
         if ready.stage == Stage.LINGERING:
             return self._from_copy(job, version) if version and not self.versions.is_taken(version.claim) else None
         try:
@@ -259,12 +257,12 @@ class Intake:
             return False
         self.forms.accept(job.source)
         never_whole = job.version and job.cut_off and not job.pages
-        if job.seems_unfinished and (job.patient_since is not None or never_whole):
+        if job.seems_unfinished and (job.unchanged_since is not None or never_whole):
             if claims.is_as_it_was(job):  # else it was written over while it was read, and its copy is sound
                 self.versions.drop(self.versions.all.get(job.claim))
             path = self.give_back(job)
-            if job.patient_since is not None:
-                self._gate.wait_for_rest(path, job.stamp, job.patient_since)
+            if job.unchanged_since is not None:
+                self._gate.hold_cut_off(path, job.stamp, job.unchanged_since)
             return False
         try:
             if not job.digest and (job.claimed or claims.is_as_it_was(job)):

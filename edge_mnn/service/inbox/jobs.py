@@ -23,7 +23,7 @@ class Job:
     form: Form
     paged: bool = False  # these four are as `Ready` has them
     sure: bool = True
-    patient_since: float | None = None
+    unchanged_since: float | None = None
     closed: bool = False
     digest: bytes | None = None  # set if it is to stay where it lies
     claim: str = field(default_factory=new_claim)

@@ -27,12 +27,12 @@ class Reader:
         self._wanted = model
         self.jobs: dict[str, Job] = {}  # by claim, in the order given
         self.pictures = 0  # those of them that are no documents
-        self._turning: str | None = None  # the document of which the child is reading a page
+        self._open_document: str | None = None  # the document of which the child is reading a page
         self.child: Child | None = None
         self.tried = self.broken = model is None  # tried: a child has started, or failed to
         self._offered: deque[Model] = deque()  # models that the child has yet to answer for
         self._form: Form | None = None
-        self._started = self._weary = self._doubts_model = False
+        self._started = self._has_worked = self._suspects_model = False
         self._back_off, self._next_start = BackOff(0.5, 60), 0.0
 
     @property
@@ -57,7 +57,7 @@ class Reader:
         else:
             self._problems.report("reader", None)
 
-    def turn(self) -> list[Job]:
+    def poll(self) -> list[Job]:
         """Exchange messages with the child, and return the jobs that are finished."""
         if self.model and not self.child and time.monotonic() >= self._next_start:
             self._start(self.model)
@@ -67,20 +67,20 @@ class Reader:
                 self.child.reset_silence()
                 finished += self._handle(message)
         except ConnectionError:
-            return finished + self._bury(hung=False)
+            return finished + self._after_death(hung=False)
         if self.child and (self.jobs or self._offered):
             if self.child.silence() > (self.page_seconds if self._started and self.jobs else START_SECONDS):
-                finished += self._bury(hung=True)
-        elif self.child and self._weary and self.child.silence() >= REST_SECONDS:
-            self._weary = False
+                finished += self._after_death(hung=True)
+        elif self.child and self._has_worked and self.child.silence() >= REST_SECONDS:
+            self._has_worked = False
             self._send(rest=True)
         return finished
 
     def stop(self) -> int | None:
         """End the child, which holds nothing that could be lost. Returns its exit code."""
         code = self.child.stop() if self.child else None
-        self.child = self._form = self._turning = None
-        self._started = self._weary = False
+        self.child = self._form = self._open_document = None
+        self._started = self._has_worked = False
         return code
 
     def _start(self, first: Model) -> None:
@@ -110,21 +110,21 @@ class Reader:
     def _handle(self, message: Message) -> list[Job]:
         match message:
             case {"claim": claim, "readings": readings, "end": end}:
-                job, self._turning, self._weary = self.jobs[claim], None, True
+                job, self._open_document, self._has_worked = self.jobs[claim], None, True
                 job.add_page(readings)
                 if end is not None:
                     job.cut_off, job.form_fault = end.get("cut_off", False), end.get("form_fault")
                     if "fault" in end or not job.pages:
                         job.fail(end.get("fault") or "it has no pages: scan it again", self.model_name)
                     return [self._finish(job)]
-            case {"turning": claim}:
-                self._turning = claim
+            case {"page_of": claim}:
+                self._open_document = claim
             case {"loaded": _}:
                 self.model = self._offered.popleft()
                 self._back_off.reset()
-                self._started = self.tried = self._weary = True
+                self._started = self.tried = self._has_worked = True
                 self.broken = False
-                self._doubts_model &= bool(self._offered)
+                self._suspects_model &= bool(self._offered)
                 if self.model == self._wanted:
                     self._problems.report("reader", None)
             case {"refused": reason} if self._started:
@@ -135,21 +135,21 @@ class Reader:
                 self.stop()  # decoders keep memory that only a new process is free of
         return []
 
-    def _bury(self, hung: bool) -> list[Job]:
-        started, turning, code = self._started, self._turning, self.stop()
+    def _after_death(self, hung: bool) -> list[Job]:
+        started, document, code = self._started, self._open_document, self.stop()
         if not started:
             self._cannot_start("the reader died while starting: see the lines above, or install edge-mnn again")
             return []
         log.warning("the reader %s, and is started again", "hung" if hung else f"died (exit code {code})")
         if self._offered:  # a new child loads models first, which will show whether one is the cause
-            if self._doubts_model:
+            if self._suspects_model:
                 self._refuse(f"the model {self._offered[0].name} makes the reader crash: import it again")
-            self._doubts_model = not self._doubts_model
+            self._suspects_model = not self._suspects_model
             return []
         if not self.jobs:
             return []
         pictures = (job for job in self.jobs.values() if not job.paged)
-        job = self.jobs[turning] if turning else next(pictures, None) or next(iter(self.jobs.values()))
+        job = self.jobs[document] if document else next(pictures, None) or next(iter(self.jobs.values()))
         job.deaths += 1
         if hung:
             job.fail(

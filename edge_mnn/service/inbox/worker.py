@@ -49,7 +49,7 @@ class InboxWorker:
         self._listings = 0
         self.suspended = False  # for good: nothing more is taken or recorded
         self._wanted: tuple[Settings, Model | None, threading.Event] | None = None
-        self._stopping = self._untidy = self.ready = False
+        self._stopping = self._needs_tidying = self.ready = False
         self._thread = threading.Thread(target=self._run, name="inbox", daemon=True)
         self._beat()
 
@@ -106,7 +106,7 @@ class InboxWorker:
         try:
             while not self._stopping:
                 self._beat()
-                self._turn()
+                self._step()
                 self._beat()
                 self._wait()
             self._reader.stop()
@@ -118,7 +118,7 @@ class InboxWorker:
             self._reader.stop()
             self._on_news()
 
-    def _turn(self) -> None:
+    def _step(self) -> None:
         if self._wanted and not self._wanted[2].is_set():
             self._adopt(*self._wanted)
         if self._has_capacity():
@@ -126,7 +126,7 @@ class InboxWorker:
                 self._take_in()
             except HistoryError as error:
                 self._hold(error)
-        if finished := self._reader.turn():
+        if finished := self._reader.poll():
             if not self._finished:
                 self._next_commit = time.monotonic() + GROUP_SECONDS
             self._finished += finished
@@ -169,7 +169,7 @@ class InboxWorker:
             self._gate.retry_left()
         for job in self._intake.begin(paths, renamed) if self._folder.usable else ():
             self._reader.submit(job)
-            self._untidy = True
+            self._needs_tidying = True
         self._folder.spent(self._intake.idle_seconds)
         self._intake.idle_seconds = 0
         if self._listings != self._folder.listings:
@@ -209,14 +209,14 @@ class InboxWorker:
         child, busy = self._reader.child, self._reader.pictures >= BUSY_JOBS
         readable = [self._wake_up.receiver, *([child.connection] if child and not busy else [])]
         writable = [child.connection] if child and child.unsent else []
-        longest = BUSY_SECONDS if busy else TIDY_SECONDS if self._untidy else BEAT_SECONDS
+        longest = BUSY_SECONDS if busy else TIDY_SECONDS if self._needs_tidying else BEAT_SECONDS
         began = time.monotonic()
         timeout = min(max(due - began, 0), longest)
         woken = any(select.select(readable, writable, [], timeout))
         self._wake_up.clear()
         if (overslept := time.monotonic() - began - timeout) > BEAT_SECONDS:
             self._gate.discount(overslept)
-        if self._untidy and not woken and timeout == longest and not self._intake.open_jobs:
-            self._untidy = False
+        if self._needs_tidying and not woken and timeout == longest and not self._intake.open_jobs:
+            self._needs_tidying = False
             self._history.checkpoint()  # so that the file is whole by itself, should someone move or copy it
             return_freed_memory()

@@ -15,6 +15,7 @@ from edge_mnn.store.paths import Home
 
 POLL_SECONDS = 1.0  # other processes may add to the history without waking us
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 5.0
+STOP_SECONDS = 0.5  # a stop waits no longer, since a look-up of a name cannot be interrupted
 
 
 class Sender(threading.Thread, ABC):
@@ -37,7 +38,7 @@ class Sender(threading.Thread, ABC):
     def stop(self) -> None:
         self._stopping.set()
         self.wake()
-        self.join(0.5)  # a look-up of a name cannot be interrupted
+        self.join(STOP_SECONDS)
 
     def status(self) -> dict[str, Any]:
         return {"state": self._state, "problem": self._own_problems.present().get(self.title), "waiting": self._waiting}

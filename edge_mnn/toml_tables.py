@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import re
 import tomllib
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
@@ -23,6 +24,7 @@ KINDS: dict[Any, str] = {
     dict: "a table",
 }
 NUMBERS: dict[Any, Any] = {int: Integral, float: Real}
+TYPESET = re.compile("[\xa0\u2018-\u201e]")  # from a word processor or a web page, and hard to see
 
 
 def setting(default: Any, *, least: float = -math.inf, most: float = math.inf, choices: tuple[Any, ...] = ()) -> Any:
@@ -32,11 +34,14 @@ def setting(default: Any, *, least: float = -math.inf, most: float = math.inf, c
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise EdgeMnnError(f"{path} is not UTF-8 text: save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise EdgeMnnError(f"{path} is not valid TOML: {error}; fix that line") from error
+        place = re.search(r"at line (\d+)", str(error))
+        is_typeset = place and TYPESET.search(text.split("\n")[int(place[1]) - 1])
+        hint = "type its curly quotes or no-break spaces again, as plain ones" if is_typeset else "fix that line"
+        raise EdgeMnnError(f"{path} is not valid TOML: {error}; {hint}") from error
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

@@ -84,6 +84,8 @@ def _csv_text(content: bytes, path: Path) -> Iterator[str]:
     text = content.decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise EdgeMnnError(f"{path} is not UTF-8 text: save it from the spreadsheet as 'CSV UTF-8'")
+    if not text.strip():
+        raise EdgeMnnError(f"{path} is empty, so it lists no numbers: save the list again, as 'CSV UTF-8'")
     try:
         yield text
     except csv.Error as error:

@@ -67,8 +67,7 @@ class Draft:
 
     def written_over(self, text: str) -> str:
         """The TOML text with what differs changed. Comments, and the spelling of all else, stay."""
-        line_end = "\r\n" if "\r\n" in text else "\n"
-        head, sections = split_sections(text.replace("\r\n", "\n"))
+        head, sections = split_sections(text)
         saved = {(section.group, section.name): section for section in sections}
         # Fields take the places of fields, and tables those of tables, so that a file that mixes them stays so.
         waiting = {group: deque(part for part in self.parts if part.group == group) for group in KINDS}
@@ -77,7 +76,7 @@ class Draft:
         for part in chain(parts, *waiting.values()):
             section = saved.get((part.group, part.was or "")) or Section(part.group, "")
             texts.append(section.changed(part.name, part.keys))
-        return ("\n\n".join(filter(None, (text.strip("\n") for text in texts))) + "\n").replace("\n", line_end)
+        return "\n\n".join(filter(None, (text.strip("\n") for text in texts))) + "\n"
 
 
 def _check_name(name: str) -> None:

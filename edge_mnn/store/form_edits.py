@@ -59,7 +59,7 @@ def save_form(home: Home, name: str, draft: Draft, was: str | None = None) -> No
     """Write a form, which is the form `was` changed, or else a new one. The caller has checked `draft.form`."""
     path, old_files, text = home.forms / f"{name}.toml", set(), ""
     if was:
-        old_files, text = saved_draft(home, was).files(), form_file(home, was).read_bytes().decode("utf-8-sig")
+        old_files, text = saved_draft(home, was).files(), form_file(home, was).read_text("utf-8-sig")
     text = draft.written_over(text)
     if was and was != name:
         _rename(home, was, name)
@@ -86,7 +86,7 @@ def set_camera(home: Home, keys: Mapping[str, str | bool | None]) -> None:
     """Change keys of `[camera]`, where None removes one. When this returns, a running service has taken them up, and
     the camera's form as it now is."""
     camera = load_settings(home).camera
-    old = text = home.config.read_bytes().decode("utf-8-sig") if home.config.exists() else ""
+    old = text = home.config.read_text("utf-8-sig") if home.config.exists() else ""
     for key, value in keys.items():
         if value != getattr(camera, key):
             text = _without_camera_key(text, key) if value is None else with_key(text, ("camera", key), value)
@@ -128,7 +128,9 @@ def _rename(home: Home, old: str, new: str) -> None:
 
 
 def _rewrite(path: Path, text: str) -> None:
-    """A link to the file stays a link."""
+    """A link to the file stays a link, and Windows' line ends stay too."""
+    if path.exists() and b"\r\n" in path.read_bytes():
+        text = text.replace("\n", "\r\n")
     write_whole(path.resolve(), text.encode())
 
 

@@ -40,7 +40,6 @@ OTHER_SPELLINGS = [
     "[fields]\na.max = 1\nb.min = 2\nb.max = 3\n",
     "fields.a.max = 1\nfields.b.min = 2\n",
     '[fields.a]\nmax = 1\n[fields.a.allowed]\nfile = "x.csv"\n[fields.b.allowed]\nfile = "y.csv"',
-    BY_HAND.replace("\n", "\r\n"),
     BY_HAND,
     "",
 ]
@@ -55,8 +54,7 @@ def changed(draft, old, **changes):
 
 
 def test_an_unchanged_draft_changes_no_byte():
-    for text in (BY_HAND, BY_HAND.replace("\n", "\r\n")):
-        assert draft_of(text).written_over(text) == text
+    assert draft_of(BY_HAND).written_over(BY_HAND) == BY_HAND
 
 
 def test_a_renamed_field_keeps_its_place_and_its_comments():

@@ -45,10 +45,12 @@ def test_a_file_saved_by_notepad_reads_like_any_other(home):
         ("[camera]\nsize = [640]", "camera.size must be a list of 2"),
         ("[web]\nport = 70000", "web.port must be at most 65535"),
         ("[inbox]\nkeep = yes", "line 2"),
+        ("[inbox]\nkeep =\xa0true", "no-break spaces"),
+        ("[mqtt]\nuser = \u201cpi\u201d", "curly quotes"),
     ],
 )
 def test_a_fault_names_the_file_the_key_and_the_fix(home, config, message):
-    home.config.write_text(config)
+    home.config.write_text(config, "utf-8")
     with pytest.raises(EdgeMnnError, match=f"^{re.escape(str(home.config))}.*{re.escape(message)}"):
         load_settings(home)
 

@@ -167,7 +167,7 @@ class SheetReader:
         return best
 
     def _read(self, targets: Iterable[Target]) -> list[tuple[Target, Transcript]]:
-        read, waiting = [], iter(targets)
+        read, waiting = [], (target.with_crosses_checked(self.engine) for target in targets)
         while batch := list(islice(waiting, BATCH)):
             transcripts = iter(self.engine.read_fields([target.shown for target in batch if target.shown]))
             read += [(target, next(transcripts) if target.shown else Transcript()) for target in batch]

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Self
 
 from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
+from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import Box
+
+MAY_BE_A_DIGIT = 0.1  # the confidence from which a cross is in doubt
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,15 @@ class Target:
     on_page: Callable[[Box], Box] | None = None  # takes a box from a cut-out to the page
     doubt: str | None = None  # about its place, or whose writing it is
     filled_boxes: int | None = None  # in a row of boxes for single digits
+    crosses: tuple[Page, ...] = ()  # what was left out of such a row for its shape, which a hasty 4 may have too
     has_stubs: bool = False  # its strokes end on a line, where they may look like a point, and it has no loose dot
+
+    def with_crosses_checked(self, engine: Engine) -> Self:
+        """In doubt, if the engine takes one of its crosses for a digit."""
+        seen = engine.read_fields([(cross, Field()) for cross in self.crosses])
+        if any(each.strength > MAY_BE_A_DIGIT for each in seen):
+            return replace(self, doubt=self.doubt or "what was left out as a cross may be a digit")
+        return self
 
     def settled(self, transcript: Transcript) -> Transcript:
         """The engine's transcript with its boxes on the page, and with what the form's print adds to it."""

@@ -1,6 +1,6 @@
 """A comb: a row of printed boxes, each for one digit."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -35,31 +35,39 @@ def boxes_of(printed: Print, region: tuple[int, int, int, int]) -> list[tuple[in
     return found if len(found) > 1 and sum(b - a for a, b in found) > 0.55 * (right - left) else []
 
 
-def contents_of(boxes: list[tuple[int, int]], own: Mask, writing: Pixels, height: int) -> tuple[str, Mask]:
-    """DIGIT, CROSS or BLANK for each box; and the ink that is no digit: crosses, and scraps of the boxes' sides."""
+class Contents(NamedTuple):
+    kinds: str  # DIGIT, CROSS or BLANK for each box
+    no_digit: Mask  # the crosses, and scraps of the boxes' sides
+    crosses: list[Pixels]  # the darkness of each, cropped close
+
+
+def contents_of(boxes: list[tuple[int, int]], own: Mask, writing: Pixels, height: int) -> Contents:
     labels, pieces, _ = components(own)
     middles, (widths, heights) = (pieces[:, 0] + pieces[:, 2]) / 2, (pieces[:, 2:] - pieces[:, :2]).T
     aside = np.abs(middles[:, None] - np.ravel(boxes)).min(axis=1) / np.ptp(boxes[0])
     is_scrap = (aside < 0.2) & (widths < 3 + heights / 8) & (heights > 2 * widths)
-    contents, no_digit = "", is_scrap & ((middles < boxes[0][0]) | (middles >= boxes[-1][1]))
+    kinds, crosses = "", []
+    no_digit = is_scrap & ((middles < boxes[0][0]) | (middles >= boxes[-1][1]))
     for left, right in boxes:
         within = (middles >= left) & (middles < right) & (heights > 0)
         if np.any(within & ~is_scrap & (heights > 0.25 * height)):  # else a scrap may be the box's 1
             no_digit |= within & is_scrap
             within &= ~is_scrap
         if not within.any() or heights[within].max() < 0.14 * height:
-            contents += BLANK
+            kinds += BLANK
             continue
         within &= heights > heights[within].max() / 4
-        part = np.s_[:, pieces[within, 0].min() : pieces[within, 2].max()]
-        ink = np.take(within, labels[part])
-        contents += CROSS if is_cross(ink & (writing[part] >= 0.45 * writing[part][ink].max())) else DIGIT
-        no_digit |= within & contents.endswith(CROSS)
-    return contents, np.take(no_digit, labels)
+        (x, y), (end_x, end_y) = pieces[within, :2].min(axis=0), pieces[within, 2:].max(axis=0)
+        ink, dark = np.take(within, labels[y:end_y, x:end_x]), writing[y:end_y, x:end_x]
+        kinds += CROSS if is_cross(ink & (dark >= 0.45 * dark[ink].max())) else DIGIT
+        if kinds.endswith(CROSS):
+            no_digit |= within
+            crosses.append(dark * grown(ink, 3))
+    return Contents(kinds, np.take(no_digit, labels), crosses)
 
 
-def gap_in(contents: str) -> str | None:
-    return "a box between its digits is empty" if set(contents.strip(BLANK + CROSS)) - {DIGIT} else None
+def gap_in(kinds: str) -> str | None:
+    return "a box between its digits is empty" if set(kinds.strip(BLANK + CROSS)) - {DIGIT} else None
 
 
 def is_cross(ink: Mask) -> bool:
@@ -69,7 +77,7 @@ def is_cross(ink: Mask) -> bool:
     size = np.ptp(points, axis=0).max() + 1
     near = 0.08 * size + len(points) / (5 * size)  # the second part is about half a stroke's width
     on_rising, on_falling = (_near_a_line(centred, sign * SLANTS, near) for sign in (1, -1))
-    if np.mean(on_rising | on_falling) < 0.9:
+    if np.mean(on_rising | on_falling) < 0.95:
         return False
     # Its outline has a notch from above, from below and from either side, and they all point at one spot.
     contours = cv2.findContours(closed(np.pad(ink, 2), 3, 3).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]

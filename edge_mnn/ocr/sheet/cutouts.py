@@ -149,11 +149,11 @@ def _cut(
     kept[window.inner] = True  # with all that is too faint to be sure of, for the engine to judge
     writing *= (kept & ~grown(ink & ~own, 5)) | grown(own, 3)
     if boxes := [] if area.is_cell else combs.boxes_of(printed, window.region):
-        contents, no_digit = combs.contents_of(boxes, own, writing, height)
+        kinds, no_digit, crosses = combs.contents_of(boxes, own, writing, height)
         own, writing = own & ~no_digit, writing * ~grown(no_digit, 5)
-        target = replace(target, filled_boxes=contents.count(combs.DIGIT))
-        shared = shared or combs.gap_in(contents)
-        on_a_line = on_a_line if combs.BLANK in contents else None  # with every box taken, it is no lost digit
+        target = replace(target, filled_boxes=kinds.count(combs.DIGIT), crosses=tuple(map(_alone, crosses)))
+        shared = shared or combs.gap_in(kinds)
+        on_a_line = on_a_line if combs.BLANK in kinds else None  # with every box taken, it is no lost digit
     has_stubs = bool((own & ~marks.sure).any()) and not _has_dot(own, marks.fringe)
     return _trimmed(
         replace(target, doubt=doubt or shared or on_a_line, has_stubs=has_stubs), own, writing, height, to_page
@@ -203,6 +203,10 @@ def _trimmed(target: Target, own: Mask, writing: Pixels, height: int, to_page: M
     if target.filled_boxes:
         columns = combs.closed_up(picture > 0.25 * picture.max(), max(3, int(0.35 * tallest)))
     return _showing(target, 255 - picture[:, columns], to_page @ translation(left - across, top - down), columns)
+
+
+def _alone(dark: Pixels) -> Page:
+    return page_of(255 - np.pad(dark, len(dark) // 3))
 
 
 def _showing(target: Target, picture: Pixels, to_page: Matrix, columns: NDArray[Any] | None = None) -> Target:

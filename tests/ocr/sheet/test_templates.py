@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from edge_mnn import EdgeMnnError, Engine, Field, Form, read
 from edge_mnn.ocr.files import field_as_read
+from edge_mnn.ocr.sheet import combs
 from tests.support.sheets import MM, fed, filled, outcome_of, paper, photographed, pile, region, ruled, typed
 
 ROWS = [110, 122, 134, 146]
@@ -159,6 +160,15 @@ def test_boxes_for_single_digits_make_one_number_or_none_that_is_ok(form):
         sheet = script(["  47"])
         ImageDraw.Draw(sheet).line([edge * MM for edge in (130 + beside, 35, 130 + beside, 42)], 0, 3)
         assert outcome(sheet, form)[0] in ("147", "unsure")
+
+
+@pytest.mark.parametrize("others", [" 235", "235 ", "    "])
+def test_a_digit_that_has_the_shape_of_a_cross_is_not_lost(form, others, monkeypatch):
+    free = others.index(" ")
+    verdicts = iter([box == free for box in range(4) if box == free or others[box] != " "])
+    monkeypatch.setattr(combs, "is_cross", lambda ink: next(verdicts))  # as for about one real 4 in 400
+    student = read(script([others.replace(" ", "4", 1)]), form=form)[0]
+    assert student.status == "unsure" and "cross" in student.reason
 
 
 def test_faint_pencil_is_not_taken_for_blank(form):

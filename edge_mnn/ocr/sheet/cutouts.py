@@ -7,9 +7,11 @@ from typing import Any, Self
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from edge_mnn.forms.form import Field
 from edge_mnn.imaging.pages import Page, page_of
+from edge_mnn.imaging.tones import to_grey
 from edge_mnn.ocr.sheet import combs
 from edge_mnn.ocr.sheet.ownership import own_ink
 from edge_mnn.ocr.sheet.pixels import (
@@ -64,13 +66,13 @@ def cut_out(page: Page, layout: Layout, on_page: Callable[[Points], Points]) -> 
     outlines = np.array([mapped(corners_of((0, 0, *window.size)), window.to_layout) for window in windows])
     places = on_page(outlines.reshape(-1, 2) / size_of(layout.printed)).reshape(-1, 4, 2)
     fineness = np.median(side_lengths(outlines) / side_lengths(places * page.size))
-    grey, from_page = _part_of(page, box_around(np.array([places - 0.015, places + 0.015])), fineness)
+    part = _Part(page, places, fineness)
     low, high = corners.min(axis=1), corners.max(axis=1)
     for index, (area, window) in enumerate(zip(layout.areas, windows, strict=True)):
         near = np.all((high > outlines[index].min(axis=0)) & (low < outlines[index].max(axis=0)), axis=1)
         near[index] = False
         to_page = homography(corners_of((0, 0, *window.size)), places[index])
-        yield _cut(area, window, layout, corners[near], grey, from_page, to_page)
+        yield _cut(area, window, layout, corners[near], part, to_page)
 
 
 @dataclass(frozen=True)
@@ -107,23 +109,29 @@ class _Window:
         return mask.view(bool)
 
 
-def _part_of(page: Page, box: Box, fineness: float) -> tuple[Pixels, Matrix]:
-    """A part of the page, no finer than it is needed, and the matrix from fractions of the page to its pixels."""
-    pixels = np.rint(np.multiply(box, page.size * 2))
-    low, high = pixels[:2] / page.size, np.maximum(pixels[2:], pixels[:2] + 1) / page.size
-    long_side = max((high - low) * page.size) * (1 if fineness > 0.6 else 1.15 * fineness)
-    grey = page.grey((*low, *high), int(long_side) + 1)
-    return grey, scaling(*size_of(grey) / (high - low)) @ translation(*-low)
+class _Part:
+    """The part of a page around some places (..., 2), which are fractions of it, no finer than it is needed."""
+
+    def __init__(
+        self, page: Page, places: Points, fineness: float, convert: Callable[[Image.Image], Pixels] = to_grey
+    ) -> None:
+        self.page, self.fineness = page, fineness
+        edges = np.rint(np.multiply(box_around(np.array([places - 0.015, places + 0.015])), page.size * 2))
+        low, high = edges[:2] / page.size, np.maximum(edges[2:], edges[:2] + 1) / page.size
+        long_side = max((high - low) * page.size) * (1 if fineness > 0.6 else 1.15 * fineness)
+        self.pixels = page.pixels((*low, *high), int(long_side) + 1, convert)
+        self.from_page = scaling(*size_of(self.pixels) / (high - low)) @ translation(*-low)
+
+    def sampled(self, to_page: Matrix, size: Points) -> Pixels:
+        return sampled(self.pixels, self.from_page @ to_page, size)
 
 
-def _cut(
-    area: Area, window: _Window, layout: Layout, others: Points, part: Pixels, from_page: Matrix, to_page: Matrix
-) -> Target:
+def _cut(area: Area, window: _Window, layout: Layout, others: Points, part: _Part, to_page: Matrix) -> Target:
     height = min(window.height, TALLEST)
     slack = max(SLACK, height // 8 if area.is_cell else height // 6)
     printed = Print(sampled(layout.printed, window.to_layout, window.size, 0), window.height, slack)
     reach = 0 if layout.is_exact else 2 * max(2, height // (10 if area.is_cell else 6))
-    grey = sampled(part, from_page @ to_page @ translation(-reach, -reach), window.size + 2 * reach)
+    grey = part.sampled(to_page @ translation(-reach, -reach), window.size + 2 * reach)
     dark = darkness(grey, max(15, height // 2))
     x, y = _local_shift(dark, printed.dark) + reach if reach else (0, 0)
     grey, dark = (pixels[y : y + window.size[1], x : x + window.size[0]] for pixels in (grey, dark))
@@ -133,8 +141,12 @@ def _cut(
     overhang = np.maximum(-outline, outline - 1).max(axis=0) / np.ptp(outline, axis=0)
     doubt = BEYOND if overhang.max() > 0.15 else None
     target = Target(area.field, box_around(outline), doubt=doubt)
-    if area.field.display or _is_light_on_dark(grey[window.inner], printed.ink[window.inner]):
-        return _showing(target, grey[window.inner], to_page @ translation(*window.region[:2]))
+    inner, inner_to_page = grey[window.inner], to_page @ translation(*window.region[:2])
+    if area.field.display:  # its segments may differ from their ground in colour alone
+        in_colour = _Part(part.page, outline, part.fineness, np.asarray)
+        return _showing(target, in_colour.sampled(inner_to_page, size_of(inner)), inner_to_page)
+    if _is_light_on_dark(inner, printed.ink[window.inner]):
+        return _showing(target, inner, inner_to_page)
 
     dark = cv2.subtract(dark, np.full_like(dark, _grain(dark)))
     if not layout.is_exact and printed.shows_in(dark) < 0.6:

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from edge_mnn import EdgeMnnError, Engine, Field, Form, read
 from edge_mnn.ocr.files import field_as_read
 from edge_mnn.ocr.sheet import combs
+from tests.ocr.test_displays import AS_BRIGHT_AS_ITS_GROUND, panel
 from tests.support.sheets import MM, fed, filled, outcome_of, paper, photographed, pile, region, ruled, typed
 
 ROWS = [110, 122, 134, 146]
@@ -181,6 +182,14 @@ def test_a_template_may_be_one_small_box(tmp_path):
     blank.save(tmp_path / "blank.png")
     form = Form(template=tmp_path / "blank.png")
     assert outcome(filled(blank, ("15", 26, 9), height=7), form) + outcome(blank, form) == ["15", ""]
+
+
+def test_a_display_keeps_its_colours(tmp_path):
+    blank = ruled(paper("Pump 4"), [40, 120], [110, 140]).convert("RGB")
+    blank.save(tmp_path / "blank.png")
+    blank.paste(panel("407.5", AS_BRIGHT_AS_ITS_GROUND).resize((76 * MM, 26 * MM)), (42 * MM, 112 * MM))
+    form = Form(None, [Field(region=region(43, 113, 117, 137), display=True)], template=tmp_path / "blank.png")
+    assert outcome(blank.rotate(2, Image.Resampling.BILINEAR, fillcolor="white").rotate(180), form) == ["407.5"]
 
 
 def test_a_changed_template_counts_at_once(tmp_path):

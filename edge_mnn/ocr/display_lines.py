@@ -115,9 +115,8 @@ def _lines(answers: Floats) -> list[DisplayLine]:
     x, y = (columns + 0.5) * CELL, (rows + 0.5) * CELL + found[:, OFFSET] * heights
     cells = np.array([x, y, heights, pitches, probabilities[likely]])
     present = set(columns.tolist())
-    if rows[-1] - rows[0] < 3 and len(present) > max(present) - min(
-        present
-    ):  # one unbroken band, as in most close crops
+    is_one_band = rows[-1] - rows[0] < 3 and len(present) > max(present) - min(present)
+    if is_one_band:  # as in most close crops
         return [_fitted(cells)]
     pieces = label_pieces(likely)[0][likely]
     ranks = np.bincount(pieces, cells[4] * heights)

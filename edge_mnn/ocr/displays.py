@@ -11,10 +11,11 @@ from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
 from edge_mnn.nn.layers import Layer
 from edge_mnn.nn.network import SIDE, Floats, Network, scale_pixels
-from edge_mnn.nn.recogniser import CHARACTERS, HEIGHT, MARKS, POINT, STEP, TURNED, UPRIGHT
+from edge_mnn.nn.recogniser import CHARACTERS, DISPLAY, HEIGHT, MARKS, POINT, STEP, TURNED, UPRIGHT
 from edge_mnn.ocr.decoding import decode
 from edge_mnn.ocr.display_lines import DIGIT_HEIGHT, DisplayLine, DisplayStrip, cut_display_strip
-from edge_mnn.ocr.display_views import DisplayView, find_displays
+from edge_mnn.ocr.display_views import LIKELY, DisplayView, find_displays
+from edge_mnn.ocr.layout import KIND_DOUBTS
 from edge_mnn.ocr.recognition import Frames, recognise
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.ocr.symbols import Symbol
@@ -24,10 +25,9 @@ from edge_mnn.records import Character
 SHORT_SIDES = (24, 52, 112, 240)  # pixels: the views that the locator gets, until it finds digits
 CLOSE_SIDE = 32  # and the view of just the digits that it found in a roomy one
 CLOSE_ROOMS = 8, 3.5  # pitches beside them, in turn: from afar the locator may have seen only a part of the number
-UNLIKELY, CONVINCING = (
-    0.15,
-    0.7,
-)  # a line is not read below the one probability, and no smaller is sought from the other
+UNLIKELY = 0.15  # the probability below which a line is not read
+CONVINCING = 0.7  # and that from which no smaller one is sought
+LEGIBLE = 0.75  # the mean probability of a line's characters, which the grain and the ruling of paper stay below
 CAUTION = 3  # the power of a confidence: the recogniser is surer of real displays than it should be
 GHOST = 0.4  # of the first digit's contrast: an 8 before it that is fainter is unlit
 PLAIN, DIM = 0.2, 20  # contrasts of a strip: of one that holds nothing, and of segments that may all be unlit
@@ -60,6 +60,21 @@ class DisplayReader:
             if not waiting:
                 break
         return transcripts
+
+    def recheck_empty(self, fields: Sequence[tuple[Page, Field]], transcripts: list[Transcript]) -> list[Transcript]:
+        """Transcripts of handwriting, with a doubt for each that is empty though its region is mostly a display."""
+        checked = list(transcripts)
+        empty = {index: (page, field.region) for index, (page, field) in enumerate(fields) if checked[index].is_empty}
+        for index, view in zip(empty, find_displays(list(empty.values()), SHORT_SIDES[0], self.locator), strict=True):
+            if view.lines[0].probability > LIKELY and self._is_legible(view):
+                checked[index] = Transcript(confidence=0.0, doubt=KIND_DOUBTS[DISPLAY])
+        return checked
+
+    def _is_legible(self, view: DisplayView) -> bool:
+        seen = self._transcript(view, *self._recognise(view), Field(display=True), has_rival=False)
+        may_be_boxes = set(seen.text) <= set("0 ") and seen.confidence < 0.5  # an empty box looks much like a 0
+        probabilities = [character.confidence for character in seen.characters]
+        return len(probabilities) > 1 and sum(probabilities) > LEGIBLE * len(probabilities) and not may_be_boxes
 
     def _from_close(self, view: DisplayView) -> DisplayView:
         """The view, or a closer one if its digits fill little of it."""

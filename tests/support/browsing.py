@@ -117,12 +117,23 @@ def trace(page, selector, points):
     page.mouse.up()
 
 
+def seen(page, selector):
+    """To `expect` a text of: without this, a hidden element's text would do, and nothing would be waited for."""
+    return page.locator(selector).locator("visible=true")
+
+
+def follow(target):
+    """Click a link or a button that leads to another page, and wait until that has loaded."""
+    with target.page.expect_navigation():
+        target.click()
+
+
 @contextmanager
 def slow_server(page, pattern):
     """Requests that match are answered only after this block."""
     held = []
     page.route(pattern, lambda route: route.continue_() if held is None else held.append(route))
-    yield held
+    yield
     waiting, held = held, None
     for route in waiting:
         route.continue_()

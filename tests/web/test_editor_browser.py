@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from edge_mnn.store.client import reload_service
 from edge_mnn.store.forms import load_form
-from tests.support.browsing import PHONE, as_file, sheet, slow_server, trace, write_form
+from tests.support.browsing import PHONE, as_file, follow, record, seen, sheet, slow_server, trace, write_form
 from tests.support.covers import MARKS, STUDENT, TOTAL, cover
 from tests.support.service import wait_for
 
@@ -27,8 +27,7 @@ def draw(page, region):
 
 
 def save(page):
-    with page.expect_navigation():
-        page.get_by_role("button", name="Save").click()
+    follow(page.get_by_role("button", name="Save"))
     expect(page.get_by_text("Saved.")).to_be_visible()
 
 
@@ -48,7 +47,7 @@ def test_from_a_blank_pdf_to_a_gradebook(visit, home, service):
     pytest.importorskip("cv2")
     service.start()
     page = visit("/setup")
-    page.get_by_role("link", name="New form").click()
+    follow(page.get_by_role("link", name="New form"))
     page.get_by_label("Name of the form").fill("Quiz 1")
     page.locator("[data-kind=template]").first.set_input_files(as_pdf("blank.pdf", cover()))
     expect(page.locator("#stage")).to_be_visible()
@@ -72,30 +71,56 @@ def test_from_a_blank_pdf_to_a_gradebook(visit, home, service):
     sheets = cover("2041", "3", "4", "0", "7"), cover("3057", "7", "2", "1", "10")
     page.get_by_role("button", name="Try it").click()
     page.locator("#trial-sheet").set_input_files(as_file(sheets[0]))
-    expect(page.locator("#tried .sheet text")).to_have_text(["2041", "3", "4", "0", "7"])
+    expect(seen(page, "#tried .sheet text")).to_have_text(["2041", "3", "4", "0", "7"])
     assert not list(home.forms.glob("*.toml"))
     page.get_by_role("button", name="Close").click()
     save(page)
     expect(page.locator("#stage .box")).to_have_count(5)
 
-    page.get_by_role("link", name="Add sheets").click()
+    follow(page.get_by_role("link", name="Add sheets"))
     with slow_server(page, "**/pile?*upload=*"):
         page.locator("#pile").set_input_files(as_pdf("pile.pdf", *sheets))
-        expect(page.locator("#sending")).to_contain_text("Sending 1 of 1")
-    expect(page.locator(".gradebook .unsure a[title*=maximum]")).to_have_text("7")
+        expect(seen(page, "#sending")).to_contain_text("Sending 1 of 1")
+    expect(seen(page, ".gradebook .unsure a[title*=maximum]")).to_have_text("7")
 
-    page.get_by_role("link", name="Set up").click()
+    follow(page.get_by_role("link", name="Set up"))
     page.locator("#parts").get_by_text("q1").click()
     fill(page, name="first", max="10")
     save(page)
     assert load_form(home, "Quiz 1").fields[-1].sum_of == ("first", "q2", "q3")
-    page.get_by_role("button", name="Read the pile again").click()
-    expect(page.locator("#work")).to_contain_text("Read 1 file again")
+    follow(page.get_by_role("button", name="Read the pile again"))
+    expect(seen(page, "#work")).to_contain_text("Read 1 file again")
     expect(page.locator(".gradebook a[title*=maximum]")).to_have_count(0)
 
     rows = list(openpyxl.load_workbook(download(page, "Workbook")).active.values)
     assert [[row[rows[0].index(name)] for name in ("first", "total")] for row in rows[1:]] == [[3, 7], [7, 10]]
     assert len(zipfile.ZipFile(download(page, "PDFs")).namelist()) == 2
+
+
+def test_a_file_that_is_chosen_before_the_script_has_come_is_taken(visit):
+    page = visit("/setup")
+    with slow_server(page, "**/stage.js"):
+        page.goto("/setup/form", wait_until="commit")
+        page.locator("[data-kind=template]").first.set_input_files(as_file(cover()))
+    expect(page.locator("#stage")).to_be_visible()
+
+
+def test_a_press_becomes_a_click_though_the_page_changes_under_it(visit, home):
+    write_form(home, "exam", "[fields.a]\n[fields.b]\n")
+    page = visit("/pile?form=exam")
+    page.get_by_role("link", name="Set up").hover()
+    page.mouse.down()
+    record(home, "1", form="exam")
+    for _ in range(2):  # the second is asked for only when the first has been dealt with
+        page.wait_for_event("request", lambda request: "/pile" in request.url)
+    with slow_server(page, "**/setup/picture*"):
+        with page.expect_navigation():
+            page.mouse.up()
+        page.locator("#parts").get_by_text("b").hover()
+        page.mouse.down()
+    expect(page.locator("#stage")).to_be_visible()
+    page.mouse.up()
+    expect(page.locator("#rules [name=name]")).to_have_value("b")
 
 
 def test_boxes_are_moved_resized_and_deleted_and_the_file_keeps_its_comments(visit, home):
@@ -118,7 +143,7 @@ def test_boxes_are_moved_resized_and_deleted_and_the_file_keeps_its_comments(vis
     page.get_by_label("May be blank").uncheck()
 
     page.get_by_role("button", name="Save").click()
-    expect(page.locator("#fault")).to_contain_text("“a”: max must be a number")
+    expect(seen(page, "#fault")).to_contain_text("“a”: max must be a number")
     fill(page, max="1000")
     expect(page.locator("#fault")).to_be_hidden()
     save(page)
@@ -157,10 +182,11 @@ def test_on_a_phone_a_finger_scrolls_past_the_picture_and_a_taken_name_is_asked_
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
     page.get_by_label("Name of the form").fill("EXAM")
-    expect(page.locator("#namesake")).to_contain_text("already a form called exam")
-    with page.expect_event("dialog") as asked:
+    expect(seen(page, "#namesake")).to_contain_text("already a form called exam")
+    page.on("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog"):
         page.get_by_role("button", name="Save").dispatch_event("click")
-    asked.value.dismiss()
+    expect(page.locator("#editor")).to_have_attribute("aria-busy", "false")
     assert [path.read_text() for path in home.forms.glob("*.toml")] == ["[fields.mine]\n"]
 
 
@@ -191,5 +217,5 @@ def test_a_region_saved_on_the_live_view_reads_the_next_card(visit, home, servic
     assert [(row.form, row.field, row.text) for row in service.rows(1)][:1] == [("meter", "energy", "9")]
 
     service.stop()
-    expect(page.locator("#source-fault")).to_contain_text("No service is running")
+    expect(seen(page, "#source-fault")).to_contain_text("No service is running")
     expect(page.locator("#stage")).to_be_hidden()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from edge_mnn.store.correct import correct
-from tests.support.browsing import PHONE, record, record_sheet, slow_server, values, write_form
+from tests.support.browsing import PHONE, record, record_sheet, seen, slow_server, values, write_form
 
 SAVING = "**/correction"
 EXAM = """
@@ -53,7 +53,7 @@ def test_the_queue_is_worked_through_by_keyboard_alone(visit, home):
 
     at(page, 1, "Enter")
     at(page, 3, *"8x", "Enter")
-    expect(page.locator("#fault")).to_contain_text("is not a number")
+    expect(seen(page, "#fault")).to_contain_text("is not a number")
     at(page, 3, *"3,4")
     expect(page.locator("#fault")).to_be_hidden()
     press(page, "Shift+Enter", "5", "Enter")
@@ -63,18 +63,18 @@ def test_the_queue_is_worked_through_by_keyboard_alone(visit, home):
     at(page, 3, "ArrowDown", "ArrowDown")
     at(page, 6, "Delete", "Enter")
     at(page, 7, "Enter")
-    expect(page.locator("#question")).to_contain_text("could not be read")
+    expect(seen(page, "#question")).to_contain_text("could not be read")
     at(page, 7, "Enter")
     at(page, 7)
     assert values(home) == ["12", "5", "3.4\n5", None, None, "", None]
     page.get_by_role("button", name="It has no number").click()
-    expect(page.locator("#finished")).to_contain_text("those that you skipped")
+    expect(seen(page, "#finished")).to_contain_text("those that you skipped")
     assert values(home)[-1] == ""
-    expect(page.locator("#to-review")).to_have_text("1")
+    expect(seen(page, "#to-review")).to_have_text("1")
 
     newest = record(home, "6")  # the finished queue takes it up by itself
     at(page, newest.id, "Enter")
-    expect(page.locator("#progress")).to_contain_text("Saved 6")
+    expect(seen(page, "#progress")).to_contain_text("Saved 6")
 
 
 def test_keys_that_come_while_the_server_is_slow_reach_their_readings(visit, home):
@@ -90,7 +90,7 @@ def test_keys_that_come_while_the_server_is_slow_reach_their_readings(visit, hom
 
     with slow_server(page, SAVING):
         press(page, "Enter", *"66", "Enter", *"77", "Enter")
-    expect(page.locator("#fault")).to_contain_text("not saved")
+    expect(seen(page, "#fault")).to_contain_text("not saved")
     assert values(home)[4:] == ["55", "66"]
 
 
@@ -112,7 +112,7 @@ def test_keys_that_come_after_a_refused_answer_wait_for_their_own_reading(visit,
     page = visit("/review")
     with slow_server(page, SAVING):
         at(page, 1, *"77", "Enter", "4", "Enter", *"11")
-    expect(page.locator("#question")).to_contain_text("above the maximum of 10")
+    expect(seen(page, "#question")).to_contain_text("above the maximum of 10")
     expect(page.locator("#text")).to_have_value("77")
     assert values(home) == [None, None, None]
     at(page, 1, "7", "Enter")
@@ -131,7 +131,7 @@ def test_a_second_answer_is_shown_the_first_and_asked(visit, home):
     at(first, 1, *"11", "Enter")
     at(first, 2)
     at(second, 1, *"19", "Enter")
-    expect(second.locator("#question")).to_contain_text("meanwhile, with 11")
+    expect(seen(second, "#question")).to_contain_text("meanwhile, with 11")
     at(second, 1)
     second.get_by_role("button", name="Change it to 19").click()
     at(second, 2)
@@ -175,33 +175,33 @@ def test_a_sheet_is_reviewed_with_its_names_and_its_sum_and_can_be_discarded(vis
     record_sheet(home, "exam", student="5?", q1="1?", q2="2", total="3")
     record(home, "8")
     page = visit("/review?form=exam")
-    expect(page.locator("#progress")).to_contain_text("4 to go")
+    expect(seen(page, "#progress")).to_contain_text("4 to go")
     expect(page.locator(".sheet rect")).to_have_count(4)
-    expect(page.locator("#values")).to_contain_text("7 + 2 = 9")
-    expect(page.locator("[data-offer]")).to_have_text(["10234 Student <b>A", "10243 Student B"])
+    expect(seen(page, "#values")).to_contain_text("7 + 2 = 9")
+    expect(seen(page, "[data-offer]")).to_have_text(["10234 Student <b>A", "10243 Student B"])
     at(page, 1, "Enter")
-    expect(page.locator("#question")).to_contain_text("not on the list")
+    expect(seen(page, "#question")).to_contain_text("not on the list")
     page.locator("[data-offer]").first.click()
     expect(page.locator("#text")).to_have_value("10234")
     assert values(home)[0] is None
     press(page, "Enter")
 
     at(page, 2, *"77", "Enter")
-    expect(page.locator("#values")).to_contain_text("Student <b>A")
+    expect(seen(page, "#values")).to_contain_text("Student <b>A")
     expect(page.locator("#question")).to_be_visible()
     at(page, 2)
     page.get_by_role("button", name="Save it anyway").click()
     at(page, 5)
     page.locator("#spoilt").get_by_role("link", name="total").click()
     at(page, 4)
-    expect(page.locator("#shown")).to_contain_text("77 + 2 = 79")
+    expect(seen(page, "#shown")).to_contain_text("77 + 2 = 79")
     press(page, *"79", "Enter")
 
     at(page, 5)
     page.get_by_role("button", name="Discard sheet").click()
-    expect(page.locator("#finished")).to_contain_text("Nothing to review")
+    expect(seen(page, "#finished")).to_contain_text("Nothing to review")
     assert values(home) == ["10234", "77", "2", "79", None]
     press(page, "ArrowUp")
     at(page, 5)
     page.get_by_role("button", name="Restore sheet").click()
-    expect(page.locator("#progress")).to_contain_text("2 to go")
+    expect(seen(page, "#progress")).to_contain_text("2 to go")

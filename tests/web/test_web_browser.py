@@ -6,33 +6,34 @@ from edge_mnn.nn.book import NeuralNetwork
 from edge_mnn.store.access import read_secret
 from edge_mnn.store.correct import correct
 from edge_mnn.store.models import find_model, new_model_path, use_model
-from tests.support.browsing import PHONE, as_file, record, slow_server, trace, values, write_form, written
+from tests.support.browsing import PHONE, as_file, follow, record, seen, slow_server, trace, values, write_form, written
 
 
 def test_the_learn_button_runs_learn_and_shows_why_it_cannot(visit, home):
     correct(home, record(home, "4").id, "4")
     page = visit("/review")
     page.get_by_role("button", name="Learn").click()
-    expect(page.locator("#learning [role=alert]")).to_contain_text("correct more readings")
+    expect(seen(page, "#learning [role=alert]")).to_contain_text("correct more readings")
 
 
 def test_a_new_reading_appears_by_itself_and_can_be_corrected_on_a_phone(visit, home):
     page = visit("/", PHONE)
-    expect(page.locator("#readings")).to_contain_text("No readings yet")
+    expect(seen(page, "#readings")).to_contain_text("No readings yet")
     record(home, "18", "ok", "<b>freezer.png")
-    page.get_by_text("<b>freezer.png").tap()
+    follow(page.get_by_text("<b>freezer.png"))
     page.locator("#text").fill("")
     page.get_by_role("button", name="minus").tap()
     page.keyboard.type("18")
     page.get_by_role("button", name="new line").tap()
     page.keyboard.type("4")
     page.get_by_role("button", name="Save").tap()
-    expect(page.locator("#value")).to_contain_text("corrected")
+    expect(seen(page, "#value")).to_contain_text("corrected")
     assert values(home) == ["-18\n4"]
 
     page.goto("/")
-    page.get_by_label("Status").select_option("failed")
-    expect(page.locator("#readings")).to_contain_text("Nothing matches")
+    with page.expect_navigation():
+        page.get_by_label("Status").select_option("failed")
+    expect(seen(page, "#readings")).to_contain_text("Nothing matches")
 
     for path in ["/", "/readings/1", "/review", "/try", "/setup", "/setup/form", "/health"]:
         page.goto(path)
@@ -40,28 +41,28 @@ def test_a_new_reading_appears_by_itself_and_can_be_corrected_on_a_phone(visit, 
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"], path
     page.goto("/try")
     page.locator("#photo[capture]").set_input_files(as_file(written("63")))
-    expect(page.locator("#result .number")).to_have_text("63")
+    expect(seen(page, "#result .number")).to_have_text("63")
 
 
 def test_an_upload_and_a_drawing_are_read_and_a_kept_one_reaches_the_history(visit, home, service):
     write_form(home, "mark", "[fields.mark]\nmax = 20\n")
     page = visit("/try")
     page.locator("#upload").set_input_files(as_file(written("2048")))
-    expect(page.locator("#result .number")).to_have_text("2048")
+    expect(seen(page, "#result .number")).to_have_text("2048")
     assert page.locator("#result .inputs").evaluate("image => image.decode().then(() => image.naturalWidth)") == 118
     page.get_by_label("Form").select_option("mark")
-    expect(page.locator("#result .reason")).to_contain_text("maximum of 20")
+    expect(seen(page, "#result .reason")).to_contain_text("maximum of 20")
     page.get_by_label("Form").select_option("")
 
     page.locator("#upload").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": b"words"})
-    expect(page.locator("#fault")).to_contain_text("not a picture")
+    expect(seen(page, "#fault")).to_contain_text("not a picture")
     expect(page.locator("#result .number")).to_have_count(0)
 
     trace(page, "#pad", [(0.42, 0.2), (0.5, 0.21), (0.58, 0.2), (0.52, 0.5), (0.47, 0.8)])
-    expect(page.locator("#result .number")).to_have_text("7")
+    expect(seen(page, "#result .number")).to_have_text("7")
     expect(page.locator("#fault")).to_be_hidden()
     page.locator("#keep").click()
-    expect(page.locator("#result")).to_contain_text("It is in the inbox")
+    expect(seen(page, "#result")).to_contain_text("It is in the inbox")
     expect(page.locator("#stopped")).to_be_visible()
     assert [row.text for row in service.start().rows(1)] == ["7"]
     expect(page.locator("#stopped")).to_be_hidden()
@@ -74,12 +75,12 @@ def test_a_link_to_a_reading_leads_there_after_signing_in_and_a_lost_connection_
     page = visit("/readings/1", signed_in=False)
     for key in ("a slip", read_secret(home)):
         page.get_by_label("The link or its secret").fill(key)
-        page.get_by_role("button", name="Open").click()
-    expect(page.locator("h1")).to_have_text("Reading 1")
+        follow(page.get_by_role("button", name="Open"))
+    expect(seen(page, "h1")).to_have_text("Reading 1")
 
     page.context.set_offline(True)
     page.get_by_role("button", name="Save").click()
-    expect(page.locator("#fault")).to_contain_text("does not answer")
+    expect(seen(page, "#fault")).to_contain_text("does not answer")
     page.context.set_offline(False)
     expect(page.locator("#fault")).to_be_hidden()
 

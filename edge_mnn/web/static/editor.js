@@ -34,8 +34,10 @@ async function showPicture(address) {
     }
     if (asked !== address) return;
     say(fault, "#source-fault");
-    find("#window").hidden = Boolean(fault); // an old frame must not pass for the live view
-    update(false);
+    if (find("#window").hidden !== Boolean(fault)) {
+      find("#window").hidden = Boolean(fault); // an old frame must not pass for the live view
+      update(false);
+    }
     if (!isLive() && !fault) return;
     await pause(fault ? RETRY_MS : FRAME_MS);
   }

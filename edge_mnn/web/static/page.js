@@ -49,6 +49,7 @@ export async function visit(url, body, onlyPart) {
     swap(html, onlyPart || "[data-swap]");
     if (!onlyPart) history.replaceState(null, "", response.url);
     visits++; // a refresh that began meanwhile is of the old address
+    if (document.body.dataset.state) document.body.dataset.state = "unknown"; // or one has overtaken this answer
     say("");
     return true;
   } catch (error) {
@@ -77,13 +78,16 @@ function keepEqualRows(list, freshList) {
   rows.forEach((row, place) => list.children[place] === row || list.insertBefore(row, list.children[place] ?? null));
 }
 
-/** Call `take` with the files that are chosen in these inputs. The same file can be chosen again. */
+/** Call `take` with the files that are chosen in these inputs, or were before this script came. */
 export function onFiles(selector, take) {
-  document.addEventListener("change", ({ target }) => {
-    if (!target.matches(selector) || !target.files.length) return;
-    take([...target.files], target);
-    target.value = "";
-  });
+  const hand = (input) => {
+    if (input.files.length) take([...input.files], input);
+    input.value = ""; // so that the same file can be chosen again
+  };
+  for (const input of document.querySelectorAll(selector)) {
+    input.addEventListener("change", () => hand(input));
+    queueMicrotask(() => hand(input));
+  }
 }
 
 export function onDrop(take) {
@@ -106,11 +110,14 @@ export function onClick(selector, act) {
 
 async function refresh() {
   const turn = visits;
+  const isCutOff = () => find("#fault").textContent === NO_ANSWER;
+  const wasCutOff = isCutOff(); // an answer that was already on its way says nothing about a later fault
   const state = await (await request("/state")).text();
-  if (find("#fault").textContent === NO_ANSWER) say("");
+  if (wasCutOff && isCutOff()) say("");
   if (state === document.body.dataset.state && !find("[data-watch]")) return;
   const html = await (await request(location.href)).text();
-  if (turn !== visits) return;
+  // A link or a button that is swapped while it is pressed gets no click.
+  if (turn !== visits || find(":is(a, button, summary):active")) return;
   document.body.dataset.state = swap(html, "[data-live], [data-watch]").body.dataset.state;
   document.dispatchEvent(new Event("refreshed"));
 }

@@ -22,8 +22,13 @@ function listOf({ keys: { allowed } }) {
   return typeof allowed === "string" ? { file: allowed } : allowed?.file ? allowed : null;
 }
 
-function chip(text, pressed, act) {
-  return Object.assign(document.createElement("button"), { type: "button", textContent: text, ariaPressed: pressed, onclick: act });
+const chip = (textContent, ariaPressed, onclick) => ({ type: "button", textContent, ariaPressed, onclick });
+
+/** The buttons stay, since one that is replaced loses the focus, and a click that is under way. */
+function drawChips(selector, chips) {
+  const list = find(selector);
+  while (list.children.length > chips.length) list.lastChild.remove();
+  chips.forEach((each, place) => Object.assign(list.children[place] ?? list.appendChild(document.createElement("button")), each));
 }
 
 /** What a sum can be made of: each other field, and each table whole or by column. */
@@ -42,13 +47,13 @@ function otherTerms(total) {
 
 function drawLists() {
   const chosen = view.selected;
-  find("#parts").replaceChildren(...draft.parts.map((part) => chip(part.name || "…", part === chosen, () => select(part))));
+  drawChips("#parts", draft.parts.map((part) => chip(part.name || "…", part === chosen, () => select(part))));
   find("#no-parts").hidden = draft.parts.length > 0;
   rules.hidden = !chosen;
   if (!chosen) return;
   find("#first").hidden = chosen === draft.parts.find((part) => part.group === chosen.group);
   find("#cells").hidden = !otherTerms(chosen).length && !draft.parts.some((part) => part.group === "tables");
-  find("#terms").replaceChildren(...possibleTerms(chosen).map((term) => {
+  drawChips("#terms", possibleTerms(chosen).map((term) => {
     const others = chosen.terms.filter((other) => spelled(other) !== spelled(term));
     const isIn = others.length < chosen.terms.length;
     return chip(spelled(term).replace(".*.*", ": all").replace(".*.", ": column "), isIn, () => {

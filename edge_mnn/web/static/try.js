@@ -8,13 +8,15 @@ const pad = find("#pad");
 const pen = pad.getContext("2d");
 const noResult = find("#result").cloneNode(true);
 let restTimer, lastPoint, lastSent;
+let sends = 0;
 
 async function send(file, keep) {
+  const turn = ++sends;
   lastSent = file;
   find("#result").setAttribute("aria-busy", "true");
   const worked = await visit(form.action, formData({ file, form: form.elements.form?.value, keep }));
   // After a fault, the reading of an earlier picture must not pass for this one's.
-  if (!worked && file === lastSent) find("#result").replaceWith(noResult.cloneNode(true));
+  if (!worked && turn === sends) find("#result").replaceWith(noResult.cloneNode(true));
 }
 
 async function sendFile([file]) {

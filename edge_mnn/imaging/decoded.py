@@ -54,9 +54,14 @@ def pixel_bytes(mode: str) -> int:
     return 1 if mode in ("1", "L", "P") else 2 if mode.startswith("I;16") else 4
 
 
+def reduction(mode: str, size: Size) -> int:
+    """How many times smaller a picture must be made to be held."""
+    return math.ceil((size[0] * size[1] * pixel_bytes(mode) / limits.REDUCED_BYTES) ** 0.5)
+
+
 def from_bands(bands: Bands, mode: str, size: Size) -> Image.Image:
     """A picture that is too large to hold, reduced as it is decoded."""
-    step = math.ceil((size[0] * size[1] * pixel_bytes(mode) / limits.REDUCED_BYTES) ** 0.5)
+    step = reduction(mode, size)
     reduced = (band.reduce(step) for band in bands(step))
     return _stacked(reduced, math.ceil(size[1] / step))
 

@@ -1,5 +1,6 @@
 """A JPEG, decoded no more finely than is needed."""
 
+import io
 import os
 from typing import Any
 
@@ -7,6 +8,8 @@ from PIL import Image
 
 from edge_mnn.imaging import limits
 from edge_mnn.imaging.decoded import Decoded, pixel_bytes
+from edge_mnn.imaging.formats import Kind
+from edge_mnn.imaging.jpeg_luma import without_colour
 from edge_mnn.imaging.page import Size
 from edge_mnn.imaging.source import PictureFile
 from edge_mnn.records import Box
@@ -18,10 +21,17 @@ class Jpeg:
     """It is decoded at an eighth, a quarter, half or all of its width as the parts that are asked for need."""
 
     def __init__(self, source: PictureFile, image: Any) -> None:
+        held, decoded = coefficient_bytes(image), image.width * image.height * pixel_bytes(image.mode)
+        has_full_colour = [sampling[1:3] for sampling in image.layer] == [(1, 1)] * 3
+        if held + decoded / 4 > limits.decoding_budget() and has_full_colour and image.info.get("progressive"):
+            held, decoded = held / 3 + source.length(), decoded / 4
+            limits.make_room(image.size, max(held, 3 * source.length()))
+            source.file.seek(0)
+            source = jpeg_source(without_colour(source.file.read()))
+            image = source.open_image()
         self.source, self.header, self.size = source, image, image.size
         self.draft: Decoded | None = None
         self.step = 8
-        held, decoded = coefficient_bytes(image), image.width * image.height * pixel_bytes(image.mode)
         limits.make_room(self.size, held + decoded / 64)
         room = min(limits.REDUCED_BYTES, limits.decoding_budget() - held)
         self.finest = next((step for step in (1, 2, 4) if decoded / step**2 <= room), 8)
@@ -44,6 +54,10 @@ class Jpeg:
             _, (_, _, width, _) = image.draft(None, (max(1, image.width // step), max(1, image.height // step)))
             image.load()
             return Decoded(image), round(self.size[0] / width)
+
+
+def jpeg_source(content: bytes) -> PictureFile:
+    return PictureFile(io.BytesIO(content), Kind.JPEG)
 
 
 def coefficient_bytes(image: Any) -> float:

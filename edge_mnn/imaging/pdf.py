@@ -12,9 +12,9 @@ from PIL import Image
 from edge_mnn.extras import optional_module
 from edge_mnn.imaging import limits
 from edge_mnn.imaging.formats import pdf_length
-from edge_mnn.imaging.jpeg import coefficient_bytes
+from edge_mnn.imaging.jpeg import coefficient_bytes, jpeg_source
 from edge_mnn.imaging.page import Page, Size, Stored
-from edge_mnn.imaging.pdf_scan import has_plain_pictures, jpeg_source, scanned_page
+from edge_mnn.imaging.pdf_scan import has_plain_pictures, scanned_page
 from edge_mnn.imaging.source import PictureFile
 from edge_mnn.records import Box, EdgeMnnError, PictureError
 

@@ -13,9 +13,8 @@ from typing import Any, BinaryIO
 from PIL import Image
 
 from edge_mnn.imaging.formats import Kind, is_whole
-from edge_mnn.imaging.jpeg import Jpeg
+from edge_mnn.imaging.jpeg import Jpeg, jpeg_source
 from edge_mnn.imaging.page import Size
-from edge_mnn.imaging.source import PictureFile
 from edge_mnn.records import Box
 
 # These keys change how a picture looks, and PDFium does not tell of them. A picture's keys are never compressed.
@@ -40,7 +39,7 @@ class ScannedPage:
             # top of a colour A4 scan at 300 dpi, decoding takes 4 ms and not 28, which is most of that sheet's time.
             header = rb"(?s)(\xff\xc0..\x08)" + re.escape(struct.pack(">HH", height, width))
             shortened = re.sub(header, lambda old: old[1] + struct.pack(">HH", rows, width), self.content, count=1)
-            self.jpeg, self.is_used = _as_jpeg(shortened), True
+            self.jpeg, self.is_used = self.jpeg if shortened == self.content else _as_jpeg(shortened), True
         elif rows > self.jpeg.size[1]:
             self.jpeg = _as_jpeg(self.content)
         stretch = height / self.jpeg.size[1]
@@ -85,10 +84,6 @@ def _is_hidden_text(part: Any, raw: Any) -> bool:
     """As a scanner lays over a page to make it searchable."""
     is_text = part.type == raw.FPDF_PAGEOBJ_TEXT
     return is_text and raw.FPDFTextObj_GetTextRenderMode(part) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
-
-
-def jpeg_source(content: bytes) -> PictureFile:
-    return PictureFile(io.BytesIO(content), Kind.JPEG)
 
 
 def _as_jpeg(content: bytes) -> Jpeg:

@@ -1,32 +1,27 @@
 """The page of each format that holds only one."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from PIL import Image
 
-from edge_mnn.extras import optional_module
 from edge_mnn.imaging import limits
 from edge_mnn.imaging.decoded import Decoded, from_bands, pixel_bytes
 from edge_mnn.imaging.formats import Kind, is_whole
+from edge_mnn.imaging.heic import decoded_heic
 from edge_mnn.imaging.jpeg import Jpeg
 from edge_mnn.imaging.page import ORIENTATION_TAG, ORIENTATIONS, Page, Stored
 from edge_mnn.imaging.png import can_split, png_bands
 from edge_mnn.imaging.source import PictureFile
-from edge_mnn.imaging.tones import band_rows
-from edge_mnn.records import EdgeMnnError, PictureError
 
-# Bytes a pixel at the decoder's peak, as measured.
-WEBP_BYTES = 12
-PLAIN_HEIC_BYTES, OTHER_HEIC_BYTES = 6, 13  # plain is 8 bits, with subsampled colour and no alpha
+WEBP_BYTES = 12  # a pixel, at the decoder's peak, as measured
 
 
 def single_page(source: PictureFile) -> Page:
     with source.decoding():
         if source.kind == Kind.HEIC:
-            return Page(Decoded(_heic(source)))  # which libheif turns upright
+            return Page(Decoded(decoded_heic(source)))
         if source.kind == Kind.PNG and not is_whole(source.file, source.kind):
             source.open_image().verify()  # the zeros of a copy that is not filled in yet would decode as pixels
         image = source.open_image()
@@ -59,28 +54,6 @@ def _webp(source: PictureFile, image: Any) -> Image.Image:
     decoded = Image.frombytes(image.mode, image.size, pixels, "raw", image.rawmode)
     decoded.info = image.info
     return decoded
-
-
-def _heic(source: PictureFile) -> Image.Image:
-    try:
-        library = optional_module("pillow_heif", "heic", "Reading HEIC")
-    except EdgeMnnError as error:
-        raise PictureError(f"it is HEIC: convert it to JPEG, with `heif-convert` for one. {error}") from error
-    source.file.seek(0)
-    heif = library.open_heif(source.file)
-    is_plain = heif.mode == "RGB" and heif.info.get("bit_depth", 8) == 8 and heif.info.get("chroma", 420) == 420
-    decoder_bytes = heif.size[0] * heif.size[1] * (PLAIN_HEIC_BYTES if is_plain else OTHER_HEIC_BYTES)
-    limits.make_room(heif.size, decoder_bytes + source.length())
-    pixels = memoryview(heif.data)  # decoding may change the size
-    width, height = heif.size
-
-    def bands(multiple: int) -> Iterator[Image.Image]:
-        rows = band_rows(width, multiple)
-        for top in range(0, height, rows):
-            band = bytes(pixels[top * heif.stride : (top + rows) * heif.stride])
-            yield Image.frombytes(heif.mode, (width, min(rows, height - top)), band, "raw", heif.mode, heif.stride)
-
-    return from_bands(bands, heif.mode, heif.size)
 
 
 def _orientation(image: Image.Image) -> tuple[bool, int]:

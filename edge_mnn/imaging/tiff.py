@@ -1,22 +1,19 @@
 """The pages of a TIFF, and telling it from a camera's raw file, which starts alike."""
 
-import io
-import struct
+import math
 import warnings
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 from PIL import Image, ImageOps
 
 from edge_mnn.imaging import limits
 from edge_mnn.imaging.decoded import Decoded, from_bands, pixel_bytes
-from edge_mnn.imaging.formats import Kind
 from edge_mnn.imaging.page import ORIENTATIONS, Page, Size
 from edge_mnn.imaging.source import PictureFile
-from edge_mnn.imaging.tones import band_rows
+from edge_mnn.imaging.tiff_rows import libtiff, tiff_bands
 from edge_mnn.records import Box, PictureError
 
 
@@ -25,11 +22,9 @@ class Tag(IntEnum):
     WIDTH = 256
     HEIGHT = 257
     BITS = 258
-    COMPRESSION = 259
     PHOTOMETRIC = 262
     STRIP_OFFSETS = 273
     ORIENTATION = 274
-    ROWS_PER_STRIP = 278
     STRIP_LENGTHS = 279
     PLANES = 284
     TILE_OFFSETS = 324
@@ -40,9 +35,6 @@ class Tag(IntEnum):
 
 THUMBNAIL_OR_MASK = 0b101  # bits of the subfile type
 YCBCR, SENSOR_DATA = 6, (32803, 34892)  # photometric interpretations
-# With bits, compression and photometric, these say how to decode a strip: fill order, samples, predictor, tables...
-CODING_TAGS = (Tag.BITS, Tag.COMPRESSION, Tag.PHOTOMETRIC, 266, 277, 292, 317, 338, 339, 347, 530)
-MOST_STRIP_PIXELS = 2_000_000  # in a page that is decoded a few strips at a time
 
 
 class TiffFile:
@@ -71,7 +63,8 @@ class TiffFile:
             self.image.load()  # which also applies the orientation
             return self.image
         mode = "L" if self.image.mode == "1" else self.image.mode
-        reduced = from_bands(partial(_bands, self.source, tags), mode, (tags[Tag.WIDTH], tags[Tag.HEIGHT]))
+        bands = partial(tiff_bands, self.source.file, self.image)
+        reduced = from_bands(bands, mode, (tags[Tag.WIDTH], tags[Tag.HEIGHT]))
         mirrored, turns = ORIENTATIONS.get(tags.get(Tag.ORIENTATION), (False, 0))
         return (ImageOps.mirror(reduced) if mirrored else reduced).rotate(-90 * turns, expand=True)
 
@@ -86,7 +79,7 @@ class TiffFile:
                 return pages or [0]
             if any(start + count > length for start, count in _pieces(self.image.tag_v2)):
                 raise self.source.cut_off()
-            held = limits.REDUCED_BYTES if _is_reduced(self.image) else _whole_bytes(self.image)
+            held = _reduced_bytes(self.image) if _is_reduced(self.image) else _whole_bytes(self.image)
             limits.make_room(self.image.size, held)
             if not self.image.tag_v2.get(Tag.SUBFILE_TYPE, 0) & THUMBNAIL_OR_MASK:
                 pages.append(frame)
@@ -145,46 +138,23 @@ def _whole_bytes(image: Any) -> float:
     return held + sum(count for _, count in pieces) + pixels * bits / 8 / max(1, len(pieces))
 
 
-def _is_reduced(image: Any) -> bool:
-    tags = image.tag_v2
-    return (
+def _reduced_bytes(image: Any) -> float:
+    """What decoding the present frame row by row takes, if it allows that. libtiff reads a strip at a time."""
+    tags, compression = image.tag_v2, image.info["compression"]
+    can_split = (
         image.mode in ("1", "L", "LA", "RGB", "RGBA", "CMYK")
         and tags.get(Tag.PLANES, 1) == 1
         and Tag.STRIP_LENGTHS in tags
-        and tags[Tag.WIDTH] * tags.get(Tag.ROWS_PER_STRIP, tags[Tag.HEIGHT]) <= MOST_STRIP_PIXELS
-        and image.info["compression"] != "tiff_jpeg"  # the old kind, whose tables lie anywhere in the file
-        and _whole_bytes(image) > limits.WHOLE_BYTES
+        and (compression == "jpeg" or (compression != "tiff_jpeg" and tags.get(Tag.PHOTOMETRIC) != YCBCR))
+        and libtiff()
     )
+    if not can_split:
+        return math.inf
+    strips = tags[Tag.STRIP_LENGTHS]
+    is_chopped = compression == "raw" and len(strips) == 1  # into small strips, by libtiff
+    return limits.REDUCED_BYTES + (0 if is_chopped else max(strips))
 
 
-def _bands(source: PictureFile, tags: Any, multiple: int) -> Iterator[Image.Image]:
-    """Pillow decodes only whole pages, so each few strips are handed to it as a TIFF of their own."""
-    width, height, pieces = tags[Tag.WIDTH], tags[Tag.HEIGHT], _pieces(tags)
-    strip_rows = tags.get(Tag.ROWS_PER_STRIP, height)
-    rows = band_rows(width, multiple * strip_rows)
-    coding = {tag: tags[tag] for tag in CODING_TAGS if tag in tags}
-    for top in range(0, height, rows):
-        strips = []
-        for start, count in pieces[top // strip_rows : (top + rows) // strip_rows]:
-            source.file.seek(start)
-            strips.append(source.file.read(count))
-        shape = {Tag.WIDTH: width, Tag.HEIGHT: min(rows, height - top), Tag.ROWS_PER_STRIP: strip_rows}
-        small = PictureFile(io.BytesIO(_as_tiff(tags.prefix, coding | shape, strips)), Kind.TIFF)
-        band = small.open_image()
-        band.load()
-        yield band.convert("L") if band.mode == "1" else band
-
-
-def _as_tiff(byte_order: bytes, tags: dict[Any, Any], strips: list[bytes]) -> bytes:
-    """A header, the strips, the values that are too long for the directory, and the directory."""
-    order, lengths = "<" if byte_order == b"II" else ">", tuple(map(len, strips))
-    tags = tags | {Tag.STRIP_OFFSETS: tuple(accumulate(lengths[:-1], initial=8)), Tag.STRIP_LENGTHS: lengths}
-    body, directory = bytearray().join(strips), struct.pack(f"{order}H", len(tags))
-    for tag, value in sorted(tags.items()):
-        values = value if isinstance(value, tuple | bytes) else (value,)
-        kind, code = (7, "B") if isinstance(value, bytes) else (4, "I")  # TIFF's UNDEFINED and LONG
-        packed = struct.pack(f"{order}{len(values)}{code}", *values)
-        field = packed if len(packed) <= 4 else struct.pack(f"{order}I", 8 + len(body))
-        directory += struct.pack(f"{order}HHI4s", tag, kind, len(values), field)
-        body += packed
-    return byte_order + struct.pack(f"{order}HI", 42, 8 + len(body)) + body + directory + bytes(4)
+def _is_reduced(image: Any) -> bool:
+    whole = _whole_bytes(image)
+    return whole > limits.WHOLE_BYTES and _reduced_bytes(image) < whole

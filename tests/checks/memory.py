@@ -21,16 +21,18 @@ PICTURES = [
     ("a4-600.tif", A4_600, "RGB", LZW, True),
     ("fax.tif", A4_1200, "1", {"compression": "group4"}, True),
     ("floats.tif", (5500, 7400), "F", {}, True),
-    ("one-strip.tif", A4_600, "RGB", LZW | {"strip_size": 2**30}, False),
+    ("one-strip.tif", A4_600, "RGB", LZW | {"strip_size": 2**30}, True),
     ("largest.bmp", (5500, 7500), "RGB", {}, True),
     ("largest.gif", (6400, 8500), "L", {}, True),
     ("a4-600.pdf", A4_600, "RGB", {"resolution": 600}, True),
     ("baseline.jpg", (12240, 16320), "L", {}, True),
     ("progressive.jpg", (6000, 8000), "RGB", {"progressive": True}, True),
-    ("progressive-444.jpg", (6000, 8000), "RGB", {"progressive": True, "subsampling": 0}, False),
+    ("progressive-444.jpg", (6000, 8000), "RGB", {"progressive": True, "subsampling": 0}, True),
+    ("progressive-cmyk.jpg", (6000, 8000), "CMYK", {"progressive": True}, False),
     ("phone.webp", (3120, 4160), "RGB", {"method": 0}, True),
     ("large.webp", (6000, 8000), "RGB", {"method": 0}, False),
     ("phone.heic", (4284, 5712), "RGB", {"enc_params": {"preset": "ultrafast"}, "tile_size": 1024}, True),
+    ("48mp.heic", (6048, 8064), "RGB", {"enc_params": {"preset": "ultrafast"}, "tile_size": 512}, True),
 ]
 
 

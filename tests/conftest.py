@@ -52,3 +52,5 @@ def service(home, tmp_path_factory):
     running = Service(home, tmp_path_factory.mktemp("service") / "output.txt")
     yield running
     running.stop()
+    if running.process:
+        print(running.output[-3000:])  # pytest shows it if the test has failed

@@ -1,6 +1,6 @@
 """docs/meters.md's recipe and docs/mqtt.md's automation, as written, with our own camera and broker."""
 
-import io
+import functools
 import itertools
 import json
 import re
@@ -12,6 +12,7 @@ from jinja2 import Environment
 
 from tests.support.broker import MOSQUITTO, Broker
 from tests.support.panel import Panel
+from tests.support.pictures import encoded
 from tests.support.servers import Server
 from tests.support.service import wait_for
 
@@ -20,14 +21,11 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 @pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
 def test_a_water_meter_reaches_the_energy_dashboard(home, service, tmp_path, request):
-    def serve(request):
-        Panel().picture(shown).save(content := io.BytesIO(), "JPEG", quality=90)
-        request.answer(200, content.getvalue())
-
+    jpeg_of = functools.cache(lambda text: encoded(Panel().picture(text), "JPEG", quality=90))
     shown, broker = "02358.27", Broker(tmp_path)
     request.addfinalizer(broker.close)
     heard = broker.start().collect()
-    with Server(serve) as camera:
+    with Server(lambda request: request.answer(200, jpeg_of(shown))) as camera:
         page = (DOCS / "meters.md").read_text().replace("cam.local", camera.host)
         page = page.replace('"broker.local"', f'"127.0.0.1"\nport = {broker.port}')
         page = page.replace("fps = 1", "fps = 20\nrest_seconds = 0.1")
@@ -64,10 +62,5 @@ def test_the_automation_fires_for_each_good_reading_and_for_nothing_else():
     away, new = {"state": "unavailable", "attributes": {}}, {"state": "unknown", "attributes": {"event_type": None}}
     states = [None, away, new, event(1), event(2), event(3, "unsure"), event(4), away, event(4), event(5), None]
     states += [event(5), event(6, "reread"), event(7)]
-    assert [now["attributes"]["id"] for old, now in itertools.pairwise(states) if fires(old, now)] == [
-        1,
-        2,
-        4,
-        5,
-        7,
-    ]
+    fired = [now["attributes"]["id"] for old, now in itertools.pairwise(states) if fires(old, now)]
+    assert fired == [1, 2, 4, 5, 7]

@@ -15,6 +15,7 @@ from edge_mnn.camera import http_camera, streams
 from edge_mnn.camera.sources import open_source
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.settings import CameraSettings
+from tests.support import usage
 from tests.support.servers import Server
 from tests.support.service import picture, wait_for
 
@@ -111,7 +112,7 @@ def test_a_camera_that_wants_digest_gets_it(connect):
     ],
 )
 def test_a_stream_gives_its_newest_frame_and_is_opened_again_when_it_ends(connect, declared, part, chunked):
-    scene = SimpleNamespace(grey=10, sent=0, connections=0)
+    scene, taken = SimpleNamespace(grey=10, connections=0), []
 
     def serve(request):
         scene.connections += 1
@@ -121,14 +122,15 @@ def test_a_stream_gives_its_newest_frame_and_is_opened_again_when_it_ends(connec
             content = jpeg(scene.grey)
             sent = part.replace(b"SIZE", b"%d" % len(content)).replace(b"JPEG", content)
             request.wfile.write(b"%x\r\n%b\r\n" % (len(sent), sent) if chunked else sent)
-            scene.sent += 1
 
     with Server(serve) as server:
         camera = connect(url=f"http://{server.host}/stream")
+        parts = camera._parts
+        camera._parts = lambda stream: (taken.append(content) or content for content in parts(stream))
         assert grey(camera) == 10
-        for scene.grey in (10, 20):
-            scene.sent = 0
-            wait_for(lambda: scene.sent > 60)
+        wait_for(lambda: len(taken) > 20)  # with nobody asking
+        scene.grey = 20
+        wait_for(lambda: taken[-1].startswith(jpeg(20)))
         assert (grey(camera), scene.connections) == (20, 1)
         scene.grey = 30
         wait_for(lambda: grey(camera) == 30)
@@ -169,16 +171,16 @@ def test_what_is_no_video_device_is_named(connect, tmp_path):
 def test_the_service_recovers_and_shows_the_password_nowhere(service, run, scheme):
     pytest.importorskip("cv2")
     with Server(lambda request: request.answer(200, picture("58", "JPEG"))) as server:
-        server.faults = ["stall"]
+        server.faults = [500] * 10_000
         url = f"{scheme}://pi:s3cret@{server.host}/s3cret"
-        keys = "enabled = true\nfps = 20\nrest_seconds = 0.1\ntimeout_seconds = 2"
+        keys = "enabled = true\nfps = 20\nrest_seconds = 0.1"
         service.start(f'[camera]\n{keys}\nurl = "{url}"', env={"OPENCV_LOG_LEVEL": "DEBUG"})
         assert server.host in wait_for(lambda: service.status()["camera"]["problem"])
         shown = [run("status").output, run("status", "--json").output]
         if scheme == "http":
+            server.faults = []
             assert service.rows(1)[0].text == "58"
-            tasks = Path(f"/proc/{service.process.pid}/task")
-            children = [pid for file in tasks.glob("*/children") for pid in file.read_text().split()]
+            children = usage.family(service.process.pid)[1:]
             shown += [Path(f"/proc/{pid}/{file}").read_text() for pid in children for file in ("cmdline", "environ")]
             assert any("camera.child" in text for text in shown)
     assert "s3cret" not in "".join(shown) + service.output

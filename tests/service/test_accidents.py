@@ -18,26 +18,27 @@ from PIL import Image
 
 from edge_mnn import NeuralNetwork
 from edge_mnn.children import Child
+from edge_mnn.disk import Stamp
+from edge_mnn.forms.form import Form
+from edge_mnn.records import Reading
 from edge_mnn.service.access import grant
+from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.gate import Gate, Stage
 from edge_mnn.service.inbox.growth import has_only_grown, is_unfinished_document
-from edge_mnn.store.client import ask
+from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.store.models import choice_file, new_model_path, use_model
 from edge_mnn.store.settings import InboxSettings
 from tests.service.test_inbox import QUICK, read_so_far, reader_of
-from tests.service.test_service import hear, systemd, unit_environment  # noqa: F401
 from tests.support.broker import MOSQUITTO, Broker
 from tests.support.service import picture, wait_for
+
+PATIENT = "[inbox]\nquiet_seconds = 9999\n"  # documents wait until the test says otherwise
 
 
 def document(kind, *texts, **options):
     pages, file = [Image.open(io.BytesIO(picture(text))) for text in texts], io.BytesIO()
     pages[0].save(file, kind, save_all=True, append_images=pages[1:], **options)
     return file.getvalue()
-
-
-def problem(service, subject):
-    return wait_for(lambda: (service.status() or {"troubles": {}})["troubles"].get(subject))
 
 
 def write_scan(home, path, content):
@@ -53,14 +54,9 @@ def write_scan(home, path, content):
     wait_for(is_copied)
 
 
-def with_hook(tmp_path, code):
-    (tmp_path / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
-
-
 @pytest.mark.parametrize("keep", ["", "keep = true\n"])
 def test_each_scan_under_one_name_is_read_once_and_a_growing_one_is_one(home, service, keep):
-    service.start("[inbox]\nquiet_seconds = 9999\n" + keep)
+    service.start(PATIENT + keep)
     for name, kind in [("scan.pdf", "PDF"), ("scan.tif", "TIFF")]:
         for texts in (["2"], ["3"], ["3", "4"]):
             write_scan(home, home.inbox / name, document(kind, *texts))
@@ -79,12 +75,15 @@ def test_each_scan_under_one_name_is_read_once_and_a_growing_one_is_one(home, se
 
 @pytest.mark.parametrize("keep", ["", "keep = true\n"])
 def test_scans_that_are_written_over_while_one_is_being_read_are_all_read(home, service, keep):
-    service.start("[inbox]\nquiet_seconds = 0.5\n" + keep)
+    service.start(PATIENT + keep)
     os.kill(reader := reader_of(service), signal.SIGSTOP)
     write_scan(home, home.inbox / "scan.tif", document("TIFF", "2"))
-    time.sleep(1)  # for it to be handed to the reader
+    service.reload("[inbox]\nquiet_seconds = 0\n" + keep)
+    service.reload("[inbox]\nquiet_seconds = 0\n" + keep)  # the loop has gone round since: the reader has been given it
+    service.reload(PATIENT + keep)
     for text in "34":
         write_scan(home, home.inbox / "scan.tif", document("TIFF", text))
+    service.reload(QUICK + keep)
     os.kill(reader, signal.SIGCONT)
     service.rows(3)
     wait_for(lambda: not any(home.versions.iterdir()))
@@ -92,20 +91,22 @@ def test_scans_that_are_written_over_while_one_is_being_read_are_all_read(home, 
 
 
 def test_a_scan_is_read_even_if_its_copy_is_deleted(home, service):
-    service.start("[inbox]\nquiet_seconds = 1\n")
+    service.start(PATIENT)
     write_scan(home, home.inbox / "scan.pdf", document("PDF", "2"))
     shutil.rmtree(home.versions)
+    service.reload(QUICK)
     assert [row.text for row in service.rows(1)] == ["2"]
 
 
 def test_a_scan_that_is_renamed_or_taken_back_while_it_waits_is_not_read_twice(home, service):
-    service.start("[inbox]\nquiet_seconds = 1\n")
+    service.start(PATIENT)
     scan = home.inbox / "scan.pdf"
     write_scan(home, home.inbox / "mistake.pdf", document("PDF", "8"))
     (home.inbox / "mistake.pdf").unlink()
     write_scan(home, scan, document("PDF", "2"))
     scan.rename(home.inbox / "first.pdf")
     write_scan(home, scan, document("PDF", "3"))
+    service.reload(QUICK)
     wait_for(lambda: not any(home.versions.iterdir()) and not any(home.inbox.iterdir()))
     assert sorted(read_so_far(service)) == [("first.pdf", "2"), ("scan.pdf", "3")]
 
@@ -126,8 +127,8 @@ def test_growth_is_told_from_another_scan(tmp_path, kind, options):
     assert all(is_unfinished_document(file(whole[:length])) for length in (9, 100, len(whole) // 2))
 
 
-def test_a_fresh_picture_is_read_at_once_but_keeps_its_name_for_its_writer(home, service, run, tmp_path):
-    service.start(env=with_hook(tmp_path, "from edge_mnn.service.inbox import gate; gate.LINGER_SECONDS = 3"))
+def test_a_fresh_picture_is_read_at_once_but_keeps_its_name_for_its_writer(home, service, run):
+    service.start(hook="from edge_mnn.service.inbox import gate; gate.LINGER_SECONDS = 9999")
     path = home.inbox / "a.png"
     for count, digit in enumerate("223", 1):  # the same picture again is a new drop too
         path.write_bytes(picture(digit))
@@ -143,14 +144,13 @@ def test_a_fresh_picture_is_read_at_once_but_keeps_its_name_for_its_writer(home,
 
 def test_copying_never_fails_and_with_keep_the_same_content_is_read_once(home, service, tmp_path):
     (source := tmp_path / "source.png").write_bytes(picture("7"))
-    service.start()
+    service.start(hook="from edge_mnn.service.inbox import gate; gate.LINGER_SECONDS = 3")  # the test may be held up
     for number in range(150):
         shutil.copy2(source, home.inbox / f"{number}.png")
         time.sleep(0.002)
     wait_for(lambda: not any(home.inbox.iterdir()))
     assert sorted(row.source for row in service.rows()) == sorted(f"{number}.png" for number in range(150))
-    home.config.write_text(QUICK + "keep = true\n")
-    ask(home, "reload")
+    service.reload(QUICK + "keep = true\n")
     for number in range(700):
         shutil.copy2(source, home.inbox / "same.png")
         time.sleep(number % 7 / 5000)
@@ -168,9 +168,9 @@ def test_the_files_of_a_form_that_is_gone_wait_and_case_does_not_matter(home, se
     form.rename(home.forms / "test.toml")
     sheet = service.drop("exam/b.png", picture("42"))
     service.start()
-    assert "exam.toml is gone" in problem(service, "form exam")
+    assert "exam.toml is gone" in service.problem("form exam")
     form.write_text("# nothing\n")
-    wait_for(lambda: "is empty" in problem(service, "form exam"))
+    wait_for(lambda: "is empty" in service.problem("form exam"))
     assert (sheet.exists(), len(service.rows())) == (True, 1)
     sheet.rename(home.inbox / "test/b.png")
     assert service.rows(2)[1].form == "test"
@@ -178,15 +178,13 @@ def test_the_files_of_a_form_that_is_gone_wait_and_case_does_not_matter(home, se
 
 
 @pytest.mark.parametrize("cause", ["unreadable", "no OpenCV"])
-def test_the_files_of_a_form_that_the_reader_cannot_use_wait(home, service, tmp_path, cause):
+def test_the_files_of_a_form_that_the_reader_cannot_use_wait(home, service, cause):
     home.forms.mkdir()
     (home.forms / "exam.toml").write_text("template = 'blank.png'\n[fields.student]\nregion = [0.1, 0.1, 0.9, 0.9]\n")
     (home.forms / "blank.png").write_bytes(picture("1") if cause == "no OpenCV" else b"no picture")
-    service.start(QUICK, env=with_hook(tmp_path, "import sys; sys.modules['cv2'] = None" * (cause == "no OpenCV")))
+    service.start(QUICK, hook="import sys; sys.modules['cv2'] = None" * (cause == "no OpenCV"))
     sheet = service.drop("exam/a.png", picture("42"))
-    assert ("sheets" if cause == "no OpenCV" else "blank.png") in problem(service, "form exam").replace(
-        "OpenCV", "sheets"
-    )
+    assert ("`sheets`" if cause == "no OpenCV" else "blank.png") in service.problem("form exam")
     assert (read_so_far(service), sheet.exists(), service.output.count("files wait")) == ([], True, 1)
 
 
@@ -198,13 +196,11 @@ def test_a_kept_folder_is_not_emptied_when_the_settings_go_missing(home, service
     home.config.unlink()
     new = service.drop("new.png", picture("3"))
     service.start()
-    assert "config.toml is gone" in problem(service, "inbox")
-    home.config.touch()
-    ask(home, "reload")
-    wait_for(lambda: "no longer set" in problem(service, "inbox"))
+    assert "config.toml is gone" in service.problem("inbox")
+    service.reload("")
+    wait_for(lambda: "no longer set" in service.problem("inbox"))
     assert (old.exists(), new.exists(), len(service.rows())) == (True, True, 1)
-    home.config.write_text(QUICK + "keep = false\n")
-    ask(home, "reload")
+    service.reload(QUICK + "keep = false\n")
     wait_for(lambda: not new.exists())
     assert (read_so_far(service), old.exists()) == ([("old.png", "2"), ("new.png", "3")], True)
 
@@ -214,14 +210,13 @@ def test_a_folder_that_already_holds_pictures_is_emptied_only_when_the_user_says
         (tmp_path / name / "2019").mkdir(parents=True)
         (tmp_path / name / "2019/holiday.jpg").write_bytes(picture("2", "JPEG"))
     service.start(f"[inbox]\npath = '{tmp_path}/first'\n")
-    assert "already holds 1 picture, such as 2019/holiday.jpg" in problem(service, "inbox")
-    assert "keep = false" in problem(service, "inbox")
+    assert "already holds 1 picture, such as 2019/holiday.jpg" in service.problem("inbox")
+    assert "keep = false" in service.problem("inbox")
     for count, name in enumerate(("first", "second"), 1):
         assert (tmp_path / name / "2019/holiday.jpg").exists()
-        home.config.write_text(f"[inbox]\npath = '{tmp_path / name}'\nkeep = false\n")
-        ask(home, "reload")
+        service.reload(f"[inbox]\npath = '{tmp_path / name}'\nkeep = false\n")
         if name == "second":  # that `keep = false` was meant for the first
-            Path(problem(service, "inbox").split("`")[1].removeprefix("touch ")).touch()
+            Path(service.problem("inbox").split("`")[1].removeprefix("touch ")).touch()
         service.rows(count)
     service.stop()
     (tmp_path / "second/while-stopped.png").write_bytes(picture("3"))
@@ -236,7 +231,7 @@ def test_files_wait_while_the_model_in_use_is_lost(home, service, run, lost):
     {"the model": path.unlink, "the choice": choice_file(home).unlink}.get(lost, lambda: shutil.rmtree(home.models))()
     waiting = service.drop("a.png", picture("2"))
     service.start()
-    assert "files wait" in problem(service, "choice of model")
+    assert "files wait" in service.problem("choice of model")
     status = run("status")
     assert (status.exit_code, status.stdout.count("is gone"), waiting.exists(), service.rows()) == (1, 1, True, [])
     for digit in "34":  # a scanner with one name goes on meanwhile
@@ -254,18 +249,19 @@ def test_no_file_is_taken_without_the_history_and_its_rows_survive(home, service
     service.start()
     service.drop("a.png", picture("2"))
     service.rows(1)
+    wait_for(lambda: not any(home.inbox.iterdir()))  # a claim that is still there would go into a new history too
     home.history.rename(tmp_path / "moved.sqlite") if accident == "moved" else home.history.unlink()
-    waiting = service.drop("b.png", picture("3"))
-    assert accident in problem(service, "history")
+    service.drop("b.png", picture("3"))
+    assert accident in service.problem("history")
     (saved,) = [*tmp_path.glob("moved.sqlite"), *home.root.glob("history-rescued-*.sqlite")]
     with closing(sqlite3.connect(shutil.copy(saved, tmp_path / "alone.sqlite"))) as alone:
         assert alone.execute("SELECT text FROM events").fetchall() == [("2",)]
-    assert waiting.exists()
+    assert any(home.inbox.iterdir())
     if accident == "moved":
         saved.rename(home.history)
     else:
         service.process.send_signal(signal.SIGHUP)
-    wait_for(lambda: not waiting.exists())
+    wait_for(lambda: not any(home.inbox.iterdir()))
     expected = ["2", "3"] if accident == "moved" else ["3"]
     assert [row.text for row in service.rows(len(expected))] == expected
 
@@ -282,7 +278,7 @@ def test_a_lost_model_and_a_lost_history_are_published(home, service, tmp_path):
         wait_for(lambda: "history.sqlite was moved" in str(heard.on("/problem")))
 
 
-def test_a_picture_passes_a_long_document_between_two_of_its_pages(home, service, tmp_path):
+def test_a_picture_passes_a_long_document_between_two_of_its_pages(service):
     slow_pages = (
         "import sys, time\n"
         "if 'edge_mnn.service.inbox.child' in sys.orig_argv:\n"
@@ -290,7 +286,7 @@ def test_a_picture_passes_a_long_document_between_two_of_its_pages(home, service
         "    real = files.read_pages\n"
         "    files.read_pages = lambda *given: (time.sleep(0.1) or page for page in real(*given))\n"
     )
-    service.start("[inbox]\nquiet_seconds = 0\n", env=with_hook(tmp_path, slow_pages))
+    service.start("[inbox]\nquiet_seconds = 0\n", hook=slow_pages)
     long = service.drop("long.pdf", picture("3", "PDF", pages=300))
     wait_for(lambda: not long.exists())
     service.drop("a.png", picture("2"))
@@ -298,34 +294,39 @@ def test_a_picture_passes_a_long_document_between_two_of_its_pages(home, service
     assert sorted(row.source for row in service.rows(2)) == ["a.png", "short.tif"]
 
 
-def test_systemd_hears_from_the_service_during_a_long_commit(service, systemd, tmp_path):  # noqa: F811
-    slow_rows = (
-        "import time\n"
-        "from edge_mnn.store.history import History\n"
-        "real = History.append\n"
-        "History.append = lambda *given: time.sleep(0.4) or real(*given)\n"
-    )
-    service.start("[inbox]\nquiet_seconds = 0\n", env=unit_environment(systemd) | with_hook(tmp_path, slow_rows))
-    service.drop("pile.tif", picture("3", "TIFF", pages=8))
-    stalls = []
-    while "page 8" not in service.output:
-        hear(systemd, "WATCHDOG=1")
-        stalls.append(service.status()["stalled_seconds"])
-    assert max(stalls) < 2
+def test_a_long_commit_gives_a_sign_of_life_for_each_row(home, history):
+    job, rows_at_beats = Job(home.inbox / "pile.tif", "pile.tif", Stamp(1, 0, 0), Form()), []
+    job.add_page([Reading("pile.tif", page).as_dict() for page in range(1, 9)])
+    claims.commit(history, [job], lambda *slow: rows_at_beats.append(history.last_id()))
+    assert set(rows_at_beats) == set(range(9))
 
 
-def test_time_for_which_the_service_was_stopped_does_not_count_against_a_picture(home, service):
-    service.start("[inbox]\npage_seconds = 1.5\ncut_off_seconds = 1.5\n")
+SUSPEND = """
+import os, select, sys, time
+real_clock, real_select, slept = time.monotonic, select.select, []
+
+def select_or_sleep(*given):
+    if sys._getframe(1).f_code.co_qualname == "InboxWorker._wait" and os.path.exists(os.environ["SUSPEND"]):
+        slept.append(3600)
+        os.remove(os.environ["SUSPEND"])
+    return real_select(*given)
+
+time.monotonic, select.select = lambda: real_clock() + sum(slept), select_or_sleep
+"""
+
+
+def test_time_for_which_the_service_was_stopped_does_not_count_against_a_picture(service, tmp_path):
+    service.start(env={"SUSPEND": str(suspend := tmp_path / "suspend")}, hook=SUSPEND)
     os.kill(reader := reader_of(service), signal.SIGSTOP)
     half = service.drop("half.tif", picture("4", "TIFF")[:5])
     path = service.drop("a.png", picture("2"))
     wait_for(lambda: not path.exists())
-    service.process.send_signal(signal.SIGSTOP)
-    time.sleep(2)
-    service.process.send_signal(signal.SIGCONT)
-    service.status()
+    suspend.touch()
+    wait_for(lambda: not suspend.exists())
+    for _ in range(2):  # between two reloads the loop goes round, and checks its deadlines
+        service.reload("")
     os.kill(reader, signal.SIGCONT)
-    assert ([row.status for row in service.rows(1)], half.exists()) == (["ok"], True)
+    assert (read_so_far(service), half.exists()) == ([("a.png", "2")], True)
 
 
 def test_a_childs_silence_leaves_out_long_gaps(monkeypatch):

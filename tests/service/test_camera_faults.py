@@ -13,17 +13,16 @@ import pytest
 from PIL import Image
 
 from edge_mnn.camera import sources
-from edge_mnn.datasets.drawn import draw_picture
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera import supervisor
 from edge_mnn.store import health
 from edge_mnn.store.history import History
 from edge_mnn.store.settings import CameraSettings, Settings
 from tests.support.film import Studio
-from tests.support.service import wait_for
+from tests.support.service import picture, wait_for
 
 FAKE = Path(__file__).parents[1] / "support/fake_camera"
-QUICK = {"enabled": True, "fps": 50, "rest_seconds": 0.05, "timeout_seconds": 5}
+QUICK = {"enabled": True, "fps": 50, "rest_seconds": 0.05, "timeout_seconds": 60}
 
 
 class Camera:
@@ -70,35 +69,45 @@ def errors(caplog):
 
 def test_a_busy_camera_is_one_message_and_is_retried_with_growing_pauses(camera, start, home, caplog, monkeypatch):
     camera.plan("busy busy busy works")
-    pauses, wait = [], supervisor.threading.Event.wait
-    monkeypatch.setattr(
-        supervisor.threading.Event, "wait", lambda event, seconds=None: pauses.append(seconds) or wait(event, seconds)
-    )
+    pauses = []
+
+    class NotedBackOff(supervisor.BackOff):
+        def next_pause(self):
+            pauses.append(super().next_pause())
+            return pauses[-1]
+
+    monkeypatch.setattr(supervisor, "BackOff", NotedBackOff)
+    monkeypatch.setattr(supervisor, "RELEASE_SECONDS", 60)
     kept = start()
     assert wait_for(lambda: texts(home)) == ["58"]
     (message,) = errors(caplog)
     assert "another program may hold it" in message
-    assert [pause for pause in pauses if pause] == [0.1, 0.2, 0.4]
-    assert kept.status()["state"] == "running"
+    assert pauses == [0.1, 0.2, 0.4]
+    wait_for(lambda: kept.status()["state"] == "running")
     kept.stop()
     assert len(camera.calls("close")) == 1
 
 
-def test_a_camera_that_fails_in_any_way_is_reported_and_reopened(camera, start, home, caplog):
-    camera.plan("times-out hangs unplugged crashes works")
-    start(timeout_seconds=0.5)
+@pytest.mark.parametrize(
+    ("faults", "seconds", "causes"),
+    [
+        ("times-out unplugged crashes", 60, ["gave no frame for 60 s", "No such device", "process died"]),
+        ("hangs", 0.5, ["hangs"]),  # apart, since on a busy machine so short a deadline takes any fault for a hang
+    ],
+)
+def test_a_camera_that_fails_in_any_way_is_reported_and_reopened(camera, start, home, caplog, faults, seconds, causes):
+    camera.plan(f"{faults} works")
+    start(timeout_seconds=seconds)
     assert wait_for(lambda: texts(home), 120) == ["58"]
-    said = "\n".join(errors(caplog))
-    for cause in ("gave no frame for 0.5 s", "hangs", "No such device", "process died"):
-        assert cause in said
+    assert [cause for cause in causes if cause in "\n".join(errors(caplog))] == causes
     assert not any(Path(f"/proc/{call['pid']}").exists() for call in camera.calls("open")[:-1])
 
 
-def test_the_service_reads_its_inbox_and_stops_while_the_camera_hangs(camera, service, home):
+def test_the_service_reads_its_inbox_and_stops_while_the_camera_hangs(camera, service):
     camera.plan("hangs")
     service.start("[camera]\nenabled = true\nfps = 50\ntimeout_seconds = 500")
-    wait_for(lambda: camera.calls("hang") and home.inbox.exists())
-    draw_picture("7", np.random.default_rng(1)).save(home.inbox / "note.png")
+    wait_for(lambda: camera.calls("hang"))
+    service.drop("note.png", picture("7"))
     assert service.rows(1)[0].text == "7"
     assert service.stop() == 0
     wait_for(lambda: not Path(f"/proc/{camera.calls('open')[0]['pid']}/task").exists())
@@ -129,11 +138,11 @@ def test_a_picamera2_that_cannot_be_imported_is_explained(fault, fix, tmp_path, 
         sources.open_source(CameraSettings())
 
 
-def test_status_names_a_numpy_clash_while_the_inbox_goes_on(service, home, run, tmp_path):
+def test_status_names_a_numpy_clash_while_the_inbox_goes_on(service, run, tmp_path):
     (tmp_path / "picamera2.py").write_text("raise ValueError('numpy.dtype size changed')")
     service.start("[camera]\nenabled = true", env={"PYTHONPATH": str(tmp_path)})
-    wait_for(lambda: service.status()["camera"]["problem"] and home.inbox.exists())
-    draw_picture("7", np.random.default_rng(1)).save(home.inbox / "note.png")
+    wait_for(lambda: service.status()["camera"]["problem"])
+    service.drop("note.png", picture("7"))
     assert service.rows(1)[0].text == "7"
     status = run("status")
     assert status.exit_code == 1

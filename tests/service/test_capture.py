@@ -63,8 +63,7 @@ def test_capture_shares_the_services_camera(studio, run, service, home, tmp_path
     assert run("capture", "--output", tmp_path / "aim.png").exit_code == 0
     assert Image.open(tmp_path / "aim.png").format == "PNG"
     assert read(b64decode(ask(home, "frame")["jpeg"]))[0].text == "58"
-    for frames in (studio.take(), studio.put(studio.write("7")), studio.still()):
-        save(frames, home.root / "frames")
+    save([*studio.take(), *studio.put(studio.write("7")), *studio.still()], home.root / "frames")
     assert [row.text for row in service.rows(3)] == ["58", "58", "7"]
     wait_for(lambda: '#3 camera: ok "7"' in service.output)
 

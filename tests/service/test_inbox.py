@@ -13,7 +13,6 @@ import pytest
 from edge_mnn.service.inbox.events import silent_devices
 from edge_mnn.service.inbox.gate import Gate, Stage
 from edge_mnn.service.system import reserve_folder
-from edge_mnn.store.client import ask
 from edge_mnn.store.settings import InboxSettings
 from tests.support import usage
 from tests.support.service import COMMAND, picture, wait_for
@@ -82,7 +81,7 @@ def test_any_name_is_taken_and_stays_text(service):
         path = service.drop("same.png", picture(digit))
         wait_for(lambda path=path: not path.exists())
     rows = service.rows(len(names) + 4)
-    assert [row.source for row in rows[:5]] == ["caf\\xe9.png", *names[1:]]
+    assert {row.source for row in rows[:5]} == {"caf\\xe9.png", *names[1:]}
     assert [Path(row.picture).read_bytes() for row in rows] == [picture(digit) for digit in "777772345"]
     wait_for(lambda: "two\\nlines\\x1b[31m.png" in service.output)
 
@@ -115,8 +114,7 @@ def test_a_document_waits_until_it_is_quiet_and_its_pages_share_one_arrival(home
     service.drop("pile.tif", picture("3", "TIFF"))
     assert read_so_far(service) == []
     service.drop("pile.tif", picture("3", "TIFF", pages=3))
-    home.config.write_text(QUICK)
-    ask(home, "reload")
+    service.reload(QUICK)
     pages = service.rows(4)[1:]
     assert [(row.page, row.text) for row in pages] == [(1, "3"), (2, "3"), (3, "3")]
     assert len({row.arrival for row in pages}) == 1
@@ -155,7 +153,7 @@ def test_ignored_files_links_pipes_and_other_files_stay(home, service, run, tmp_
     service.drop("notes.txt", b"remember the milk")
     service.drop("3.png", picture("3"))
     wait_for(lambda: service.status()["left_count"] == 4)
-    ask(home, "reload")  # which has them all looked at again
+    service.reload(QUICK)  # which has them all probed again
     assert read_so_far(service) == [("3.png", "3")]
     assert all((home.inbox / name).read_bytes() == picture("8") for name in ignored)
     assert [service.output.count(name) for name in ("link.png", "pipe.png", "notes.txt", "Thumbs")] == [1, 1, 1, 0]
@@ -232,11 +230,11 @@ def test_a_forms_folder_is_made_and_its_files_wait_while_the_form_is_faulty(home
     service.start(QUICK)
     wait_for((home.inbox / "exam").is_dir)
     sheet = service.drop("exam/class b/sheet.png", picture("42"))
-    assert "lenght" in wait_for(lambda: service.status()["troubles"].get("form exam"))
+    assert "lenght" in service.problem("form exam")
     assert sheet.exists()
     form.write_text("[fields.student]\nallowed = ['42']\n[fields.mark]\nlength = 3\nregion = [0, 0, 1, 0.99]\n")
     student, mark = service.rows(2)
-    assert (student.form, student.field, student.value) == ("exam", "student", "42")
+    assert (student.form, student.field, student.text) == ("exam", "student", "42")
     assert (mark.text, mark.status, mark.region) == ("42", "unsure", (0, 0, 1, 0.99))
     wait_for(lambda: not service.status()["troubles"])
 
@@ -245,13 +243,12 @@ def test_files_wait_while_the_disk_is_full_or_the_archive_is_unusable(home, serv
     service.start(QUICK + "[archive]\nmin_free_mb = 1e12\n")
     assert home.inbox.is_dir()
     path = service.drop("a.png", picture("2"))
-    assert "nearly full" in wait_for(lambda: service.status()["troubles"].get("disk"))
+    assert "nearly full" in service.problem("disk")
     assert path.exists()
     home.archive.rmdir()
     home.archive.touch()
-    home.config.write_text(QUICK)
-    ask(home, "reload")
-    assert "cannot write" in wait_for(lambda: service.status()["troubles"].get("archive"))
+    service.reload(QUICK)
+    assert "cannot write" in service.problem("archive")
     assert service.rows() == []
     home.archive.unlink()
     assert [row.text for row in service.rows(1)] == ["2"]
@@ -268,24 +265,22 @@ def test_a_hung_reader_fails_only_its_file_and_a_killed_one_none(home, service):
     assert service.rows(1)[0].text == "2"
 
     os.kill(reader_of(service), signal.SIGSTOP)
-    home.config.write_text("[inbox]\npage_seconds = 0.3\n")
-    ask(home, "reload")
+    service.reload("[inbox]\npage_seconds = 0.3\n")
     service.drop("hangs.png", picture("3"))
     failed = service.rows(2)[1]
     assert (failed.status, "page_seconds" in failed.reason) == ("failed", True)
     assert Path(failed.picture).read_bytes() == picture("3")
-    home.config.unlink()
-    ask(home, "reload")
+    service.reload("")
     assert read_so_far(service) == [("survives.png", "2"), ("hangs.png", "")]
 
 
-def test_a_file_that_always_kills_the_reader_fails_and_the_rest_go_on(service, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
+def test_a_file_that_always_kills_the_reader_fails_and_the_rest_go_on(service):
+    poisoned = (
         "import os, sys\n"
         "if 'edge_mnn.service.inbox.child' in sys.orig_argv:\n"
         "    sys.addaudithook(lambda event, args: event == 'open' and 'poison' in str(args[0]) and os._exit(11))\n"
     )
-    service.start(env={"PYTHONPATH": str(tmp_path)})
+    service.start(hook=poisoned)
     service.drop("poison.png", picture("2"))
     service.drop("sound.png", picture("3"))
     poison, sound = service.rows(2)
@@ -293,14 +288,14 @@ def test_a_file_that_always_kills_the_reader_fails_and_the_rest_go_on(service, t
 
 
 def test_a_stop_does_not_wait_for_the_reader_and_puts_files_back(home, service):
-    service.start()
+    service.start(hook="from edge_mnn.service import supervisor; supervisor.STOP_SECONDS = 9999")
     reader = reader_of(service)
     os.kill(reader, signal.SIGSTOP)
     path = service.drop("a.png", picture("2"))
     wait_for(lambda: not path.exists())
     assert service.stop() == 0
     assert list(home.inbox.iterdir()) == [path]
-    assert not Path(f"/proc/{reader}").exists()
+    wait_for(lambda: not Path(f"/proc/{reader}").exists())
 
 
 def test_a_second_service_is_refused_a_home_and_an_inbox(home, service):

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 from jinja2 import Template
-from PIL import ImageFilter
 
 from edge_mnn.disk import write_whole
 from edge_mnn.forms.form import Field
@@ -68,6 +67,7 @@ def publisher(home, problems, monkeypatch):
     """With short pauses."""
     for module, name in [(sender, "POLL_SECONDS"), (sender, "GRACE_SECONDS"), (any_sender, "LONGEST_PAUSE")]:
         monkeypatch.setattr(module, name, 0.03)
+    monkeypatch.setattr(any_sender, "STOP_SECONDS", 60)  # so that no sender outlives its stop
     publisher = Publisher(home, Problems(), problems.copy)
     yield publisher
     assert publisher.alive
@@ -104,14 +104,14 @@ def home_assistant_says(broker, word):
     subprocess.run(broker.client("mosquitto_pub", "-q", "1", "-t", "homeassistant/status", "-m", word), check=True)
 
 
-def test_a_smudge_after_a_clear_digit_is_never_published_as_a_value(broker, home, service, run):
+def test_a_guess_after_a_good_reading_is_never_published_as_a_value(broker, home, service, run):
     heard = broker.start().collect()
     home.forms.mkdir()
-    (home.forms / "card.toml").write_text("[fields.lot]\nmin_confidence = 0.9\nlength = 1\n")
+    (home.forms / "card.toml").write_text("[fields.lot]\nmin_confidence = 0\nlength = 1\n")
     service.start(f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\n')
     write_whole(home.inbox / "card/clear.png", png(written("4")))
     heard.readings(1)
-    write_whole(home.inbox / "card/smudge.png", png(written("38").filter(ImageFilter.GaussianBlur(3))))
+    write_whole(home.inbox / "card/too-long.png", png(written("38")))
     events = heard.readings(2)
 
     assert [(event["status"], event["value"]) for event in events] == [("ok", "4"), ("unsure", None)]
@@ -303,7 +303,7 @@ def test_home_assistant_gets_each_event_once_through_its_own_restart_and_ours(
     assert fired(heard, "value") == ["1", "2", "3"]
 
     late = broker.collect()  # as after a power cut, when nobody heard it go
-    wait_for(lambda: late.on("/availability"))
+    wait_for(lambda: late.on("/availability") and late.on("/reading/config"))
     home_assistant_says(broker, "online")
     assert wait_for(lambda: fired(late, "value")) == ["3"]
     assert fired(heard, "value") == ["1", "2", "3"]

@@ -3,23 +3,24 @@
 import json
 import logging
 import os
+import select
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from edge_mnn import NeuralNetwork
+from edge_mnn.disk import stamp_of, write_whole
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.journal import LineFormatter
 from edge_mnn.store import health, paths
 from edge_mnn.store.client import NotRunningError, ask, reload_service
-from edge_mnn.store.models import new_model_path, rollback, use_model
+from edge_mnn.store.models import choice_file, new_model_path, rollback, use_model
 from edge_mnn.store.paths import Home, find_home
 from tests.support import usage
 from tests.support.service import COMMAND, Service, picture, wait_for
@@ -36,6 +37,14 @@ def systemd():
 
 def hear(systemd, start):
     return wait_for(lambda: (message := systemd.recv(4096).decode()).startswith(start) and message)
+
+
+def unheard(systemd):
+    """Take the messages that wait. The kernel keeps only a few, and refuses more."""
+    messages = []
+    while select.select([systemd], [], [], 0)[0]:
+        messages.append(systemd.recv(4096))
+    return messages
 
 
 def unit_environment(systemd):
@@ -62,32 +71,25 @@ def test_systemd_hears_of_start_problem_and_stop_and_bad_settings_change_nothing
     assert service.rows(2)[1].picture == str(path)
     status = json.loads(run("status", "--json").stdout)
     assert (status["running"], status["backlog"], status["troubles"]) == (True, 0, [])
+    unheard(systemd)
     service.process.terminate()
     hear(systemd, "STOPPING=1")
     assert service.process.wait(30) == 0
 
 
-def test_the_watchdog_starves_when_the_work_loop_hangs_and_a_stop_still_works(service, systemd, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
+def test_the_watchdog_starves_when_the_work_loop_hangs_and_a_stop_still_works(service, systemd):
+    dead_mount = (
         "import sys, time\n"
         "sys.addaudithook(lambda name, args: name == 'os.rename' and 'dead-mount' in str(args) and time.sleep(999))"
     )
-    service.start(env=unit_environment(systemd) | {"PYTHONPATH": str(tmp_path)})
+    service.start(env=unit_environment(systemd), hook=dead_mount)
     hear(systemd, "WATCHDOG=1")
     service.drop("dead-mount.png", picture("2"))
-
-    def heard():
-        messages = []
-        with suppress(BlockingIOError):
-            while True:
-                messages.append(systemd.recv(4096))
-        return messages
-
-    systemd.setblocking(False)
-    wait_for(lambda: heard() is None or service.status()["stalled_seconds"] > 2.3)
-    heard()
-    wait_for(lambda: service.status()["stalled_seconds"] > 2.8)
-    assert heard() == []
+    stalled = wait_for(lambda: (seconds := service.status()["stalled_seconds"]) > 2.1 and seconds)
+    service.status()  # by which time any message that was under way has been sent
+    unheard(systemd)
+    wait_for(lambda: service.status()["stalled_seconds"] > stalled + 0.5)
+    assert unheard(systemd) == []
     assert service.stop() == 0
 
 
@@ -106,7 +108,8 @@ def test_the_model_changes_without_a_restart_and_a_bad_one_is_refused(home, serv
 
     rollback(home)  # nobody tells the service this time
     wait_for(lambda: service.status()["model"] == shipped)
-    use_model(home, network.name).path.write_bytes(b"damaged")
+    new_model_path(home, network.name).write_bytes(b"damaged")
+    write_whole(choice_file(home), json.dumps({"format": 1, "used": [network.name]}).encode())
     reload_service(home)
     assert "stays in use" in wait_for(lambda: str(service.status()["troubles"]).strip("{}"))
     service.drop("last.png", picture("2"))
@@ -119,13 +122,15 @@ def test_an_idle_service_writes_nothing_and_only_its_child_loads_numpy(home, ser
     service.drop("notes.txt", b"something that stays")
     wait_for(lambda: "a.png: " in service.output and "notes.txt" in service.output and not any(path.parent.glob(".*")))
 
-    def on_disk():
-        return {path: path.stat().st_mtime_ns for path in [service.output_file, *home.root.rglob("*")]}
+    def stays_unwritten():
+        before = on_disk()
+        time.sleep(1.5)
+        return on_disk() == before
 
-    time.sleep(0.5)  # for the checkpoint
-    before = on_disk()
-    time.sleep(1.5)
-    assert on_disk() == before
+    def on_disk():
+        return {path: stamp_of(path) for path in [service.output_file, *home.root.rglob("*")]}
+
+    wait_for(stays_unwritten, 15)  # it is idle only after a last checkpoint, of which nothing tells
     supervisor, reader = (Path(f"/proc/{pid}/maps").read_text() for pid in usage.family(service.process.pid))
     assert ("numpy" in supervisor, "numpy" in reader) == (False, True)
 

@@ -93,7 +93,8 @@ def test_no_fault_of_the_server_loses_an_event_or_shows_the_address(hook, receiv
     assert "did not answer within 0.3 s" in caplog.text and "s3cret" not in caplog.text
 
 
-def test_a_new_set_up_starts_from_now_and_a_restart_or_a_slip_from_where_it_was(hook, receiver):
+def test_a_new_set_up_starts_from_now_and_a_restart_or_a_slip_from_where_it_was(hook, receiver, monkeypatch):
+    monkeypatch.setattr(sender, "STOP_SECONDS", 60)  # so that no sender outlives its stop
     url = f"http://{receiver.host}"
     hook.add("1")
     hook.set(url)

@@ -18,8 +18,10 @@ class Broker:
 
     def __init__(self, folder):
         self.folder, self.process, self._collectors = folder, None, []
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self._reservation = socket.socket()  # bound but not listening: nobody else is given the port while it is down
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        self.port = self._reservation.getsockname()[1]
 
     def start(self, config="allow_anonymous true"):
         lines = [f"user {getpass.getuser()}", "persistence true", f"persistence_location {self.folder}/"]
@@ -40,6 +42,7 @@ class Broker:
         for process in [*self._collectors, *filter(None, [self.process])]:
             process.kill()
             process.wait()
+        self._reservation.close()
 
     @property
     def log(self):

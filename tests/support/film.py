@@ -130,7 +130,7 @@ def card_texts(count: int, seed: int = 0) -> list[str]:
 
 def shift(studio: Studio, texts: list[str]) -> Iterator[Frames]:
     """A day's work, in two parts. A card lies on the table between them, where a restart does most harm."""
-    troubles = [
+    upsets = [
         studio.wave,
         studio.shade,
         studio.nudge,
@@ -148,20 +148,22 @@ def shift(studio: Studio, texts: list[str]) -> Iterator[Frames]:
                 yield from studio.still(REST if again or number % 3 else 0)
             yield from studio.put(again or studio.write(texts[number]), exactly=number % 10 in (3, 4))
             yield from studio.still()
-            yield from studio.night() if number == len(texts) // 3 else troubles[number % len(troubles)]()
+            yield from studio.night() if number == len(texts) // 3 else upsets[number % len(upsets)]()
             yield from studio.still()
 
     return map(cards, (range(len(texts) // 2), range(len(texts) // 2, len(texts))))
 
 
 def save(frames: Frames, folder: Path) -> int:
-    """Add frames to a folder, and return how many."""
+    """Add frames to a folder, and return how many. They appear together: a replay camera would rest on the last."""
     folder.mkdir(parents=True, exist_ok=True)
-    before = count = len(list(folder.iterdir()))
-    for count, frame in enumerate(frames, before + 1):
-        Image.fromarray(frame).save(folder / ".frame", "JPEG", quality=90)
-        (folder / ".frame").rename(folder / f"{count:06}.jpg")
-    return count - before
+    names = []
+    for number, frame in enumerate(frames, len(list(folder.iterdir())) + 1):
+        names.append(f"{number:06}.jpg")
+        Image.fromarray(frame).save(folder / f".{names[-1]}", quality=90)
+    for name in names:
+        (folder / f".{name}").rename(folder / name)
+    return len(names)
 
 
 @click.command(help=__doc__)

@@ -13,12 +13,14 @@ FORM = f"""template = "blank.pdf"
 [fields.student]
 region = {list(region(120, 32, 190, 48))}
 length = 4
+min_confidence = 0
 
 [tables.marks]
 region = {list(region(XS[0], YS[0], XS[-1], YS[-1]))}
 rows = 2
 columns = 1
 max = 20
+min_confidence = 0
 """
 
 

@@ -28,8 +28,15 @@ class Service:
     def __init__(self, home, output_file):
         self.home, self.output_file, self.process = home, output_file, None
 
-    def start(self, config=None, env=None):
-        """Write config.toml if given, start the service, and wait until it answers."""
+    def start(self, config=None, env=None, hook=None):
+        """Write config.toml if given, start the service, and wait until it answers.
+
+        `hook` is Python code that the service and each of its children run first.
+        """
+        env = os.environ | (env or {})
+        if hook:
+            self.output_file.with_name("sitecustomize.py").write_text(hook)
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.output_file.parent), env.get("PYTHONPATH")]))
         if config is not None:
             self.home.config.write_text(config)
         with self.output_file.open("ab") as output:
@@ -38,7 +45,7 @@ class Service:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env=os.environ | (env or {}),
+                env=env,
             )
         wait_for(lambda: (self.status() or {}).get("ready"))
         return self
@@ -60,6 +67,15 @@ class Service:
             return ask(self.home, "status", timeout=60)
         except NotRunningError:
             return None
+
+    def reload(self, config):
+        """Returns once these settings are in force."""
+        self.home.config.write_text(config)
+        ask(self.home, "reload", timeout=60)
+
+    def problem(self, subject):
+        """Wait for a problem with this subject, and return its line."""
+        return wait_for(lambda: (self.status() or {"troubles": {}})["troubles"].get(subject))
 
     @property
     def output(self):

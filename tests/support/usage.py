@@ -1,13 +1,22 @@
 """Measure a running service with all its children: its memory (PSS), and its share of a core."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 
+def of_each_thread(pid: int, name: str) -> list[str]:
+    texts = []
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
+        with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            texts.append((thread / name).read_text())
+    return texts
+
+
 def family(pid: int) -> list[int]:
-    children = [child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
+    children = " ".join(of_each_thread(pid, "children")).split()
     return [pid, *(member for child in children for member in family(int(child)))]
 
 
@@ -17,8 +26,7 @@ def megabytes(pid: int) -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    threads = [path for member in family(pid) for path in Path(f"/proc/{member}/task").glob("*/schedstat")]
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+    return sum(int(text.split()[0]) for one in family(pid) for text in of_each_thread(one, "schedstat")) / 1e9
 
 
 def bytes_written(pid: int) -> int:

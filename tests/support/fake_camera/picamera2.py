@@ -73,7 +73,7 @@ class Picamera2:
         if self.count == 1 and self.fault == "starts-slowly" and start > wait:
             raise TimeoutError
         if self.count == 3:
-            self.fail(wait)
+            self.fail()
         grey = np.asarray(self.scene())
         padded, colour = (np.pad(plane, [(0, 0), (0, PADDING)]) for plane in (grey, np.full_like(grey, 128)))
         jpeg = io.BytesIO()
@@ -89,10 +89,9 @@ class Picamera2:
         }[self.format]
         return [buffer.ravel()], {"AfState": 1 if self.fault == "focuses" and self.count < 3 else 2}
 
-    def fail(self, wait):
+    def fail(self):
         if self.fault == "times-out":
             self.stuck = True
-            time.sleep(wait)
             raise TimeoutError
         if self.fault == "hangs":
             note("hang")

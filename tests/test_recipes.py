@@ -146,7 +146,7 @@ def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, hom
         (4, "02437572", "C", 6, 5, 7, 18),
     ]
     assert [row[1:] for row in tab("gradebook.xlsx", 2)[1:]] == [("D", 0, "no sheet")]
-    lengths = {path.name: len(pypdfium2.PdfDocument(path)) for path in (tmp_path / "scripts").iterdir()}
+    lengths = {path.name: len(pypdfium2.PdfDocument(path)) for path in (tmp_path / "marked").iterdir()}
     assert lengths == {"02437580 Å.pdf": 2, "02437586 B.pdf": 1, "02437572 C.pdf": 3}
 
 

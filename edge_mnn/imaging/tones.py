@@ -49,15 +49,20 @@ def to_grey(image: Image.Image) -> NDArray[np.uint8]:
         return np.asarray(image)
     grey = np.asarray(image.convert("L"))
     # Few pictures need more, and a quarter of the pixels is enough to tell.
-    if not any((lacking > np.abs(from_paper)).any() for lacking, from_paper in _lacking(image.reduce(2))):
+    coarse = image.reduce(2)
+    sample = np.frombuffer(coarse.resize((16, 16), Image.Resampling.NEAREST).tobytes(), np.uint8).reshape(-1, 3)
+    paper = np.sort(sample, axis=0, kind="stable")[len(sample) // 2]
+    if not any((lacking > np.abs(from_paper)).any() for lacking, from_paper in _lacking(coarse, paper)):
         return grey
-    bands, lean = [], 0.0
-    for lacking, from_paper in _lacking(image):
-        bands.append(lacking.astype(np.int16))
+    pushes, lean = [], 0.0
+    for lacking, from_paper in _lacking(image, paper):
+        pushes.append(lacking.astype(np.uint8))
         lean += float(lacking @ from_paper)
     # Push the ink further the way it already leans, or it would pass through the paper's own grey.
-    push = np.concatenate(bands).reshape(grey.shape)
-    return (grey + push if lean > 0 else grey - push).clip(0, 255).astype(np.uint8)
+    push = np.concatenate(pushes).reshape(grey.shape)
+    if lean > 0:
+        return np.add(grey, np.minimum(push, 255 - grey, out=push), out=push)
+    return np.subtract(grey, np.minimum(push, grey, out=push), out=push)
 
 
 def tone_range(parts: Iterable[NDArray[Any]]) -> tuple[float, float]:
@@ -84,14 +89,11 @@ def _bands(image: Image.Image) -> Iterator[tuple[int, Image.Image]]:
         yield top, image if rows >= image.height else image.crop((0, top, image.width, min(top + rows, image.height)))
 
 
-def _lacking(image: Image.Image) -> Iterator[tuple[Values, Values]]:
+def _lacking(image: Image.Image, paper: NDArray[np.uint8]) -> Iterator[tuple[Values, Values]]:
     """For the pixels of each band, flat: the contrast that grey would lack, and the grey less the paper's."""
-    colours = np.frombuffer(image.tobytes(), np.uint8).reshape(image.height, image.width, 3)
-    sample = np.sort(colours[:: image.height // 16 + 1, :: image.width // 16 + 1].reshape(-1, 3), axis=0, kind="stable")
-    rows = band_rows(image.width)
-    for top in range(0, image.height, rows):
-        channels = colours[top : top + rows].reshape(-1, 3).T.astype(np.float32, order="C")
-        channels -= sample[len(sample) // 2, :, None]  # the median is the paper
+    for _, band in _bands(image):
+        channels = np.frombuffer(band.tobytes(), np.uint8).reshape(-1, 3).T.astype(np.float32, order="C")
+        channels -= paper[:, None]
         from_paper = LUMA @ channels
         largest = np.abs(channels, out=channels).max(axis=0)
         yield np.maximum(COLOUR_SHARE * largest - np.abs(from_paper) - COLOUR_NOISE, 0), from_paper

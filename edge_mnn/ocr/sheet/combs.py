@@ -73,13 +73,16 @@ def gap_in(kinds: str) -> str | None:
 def is_cross(ink: Mask) -> bool:
     """Whether ink is two straight, slanting strokes through each other, as clerks put in the boxes they do not need."""
     points = np.argwhere(ink)[:, ::-1]
-    centred = points - points.mean(axis=0)
     size = np.ptp(points, axis=0).max() + 1
     near = 0.08 * size + len(points) / (5 * size)  # the second part is about half a stroke's width
-    on_rising, on_falling = (_near_a_line(centred, sign * SLANTS, near) for sign in (1, -1))
-    if np.mean(on_rising | on_falling) < 0.95:
+    if not _has_four_notches(ink, 0.08 * size, 3.5 * near):
         return False
-    # Its outline has a notch from above, from below and from either side, and they all point at one spot.
+    on_rising, on_falling = (_near_a_line(points - points.mean(axis=0), sign * SLANTS, near) for sign in (1, -1))
+    return bool(np.mean(on_rising | on_falling) >= 0.95)
+
+
+def _has_four_notches(ink: Mask, depth: float, spread: float) -> bool:
+    """Whether its outline is notched from above, from below and from either side, all towards one spot."""
     contours = cv2.findContours(closed(np.pad(ink, 2), 3, 3).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
     outline = max(contours, key=len)
     hull = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
@@ -87,9 +90,9 @@ def is_cross(ink: Mask) -> bool:
     if defects is None or any(cv2.contourArea(other) > 4 for other in contours if other is not outline):
         return False
     notches: Any = defects.reshape(-1, 4)
-    starts, ends, deepest = outline.reshape(-1, 2)[notches[notches[:, 3] > 256 * 0.08 * size, :3].T]
+    starts, ends, deepest = outline.reshape(-1, 2)[notches[notches[:, 3] > 256 * depth, :3].T]
     sides = np.rint(np.arctan2(*((starts + ends) / 2 - deepest).T) / (np.pi / 2)) % 4
-    return len(sides) == len(set(sides)) == 4 and bool(np.ptp(deepest, axis=0).max() < 3.5 * near)
+    return len(sides) == len(set(sides)) == 4 and bool(np.ptp(deepest, axis=0).max() < spread)
 
 
 def closed_up(ink: Mask, widest_gap: int) -> NDArray[Any]:

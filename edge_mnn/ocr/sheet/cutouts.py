@@ -27,6 +27,7 @@ from edge_mnn.ocr.sheet.pixels import (
     grown,
     homography,
     mapped,
+    quantiles,
     sampled,
     scaling,
     side_lengths,
@@ -182,15 +183,14 @@ def _local_shift(dark: Pixels, printed: Pixels) -> NDArray[Any]:
 
 def _grain(dark: Pixels) -> int:
     """The darkness that noise and the paper's texture alone come to."""
-    tones = np.sort(dark[::4, ::4], axis=None)
-    return min(int(1.5 * tones[len(tones) // 2]), 60)
+    return min(int(1.5 * quantiles(dark[::4, ::4], 0.5)[0]), 60)
 
 
 def _is_light_on_dark(grey: Pixels, printed: Mask) -> bool:
-    tones = np.sort(grey[::2, ::2][~printed[::2, ::2]])
+    tones = grey[::2, ::2][~printed[::2, ::2]]
     if len(tones) < 50:
         return False
-    darkest, usual, lightest = (int(tones[int(share * len(tones))]) for share in (0.01, 0.5, 0.99))
+    darkest, usual, lightest = quantiles(tones, 0.01, 0.5, 0.99)
     return lightest - usual > max(60, 3 * (usual - darkest))
 
 

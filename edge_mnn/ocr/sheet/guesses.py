@@ -17,6 +17,7 @@ from edge_mnn.ocr.sheet.pixels import (
     grown,
     homography,
     mapped,
+    quantiles,
     sampled,
     scaling,
     size_of,
@@ -40,11 +41,8 @@ class Look:
 
     @classmethod
     def of(cls, grey: Pixels) -> Self:
-        coarse = grown(grey[::8, ::8].copy(), 5)
-        return cls(
-            darkness(grey, 11, int(np.median(coarse)) // 3),
-            bool(np.percentile(coarse, 2) > 0.88 * np.median(coarse) > 170),
-        )
+        dimmest, paper = quantiles(grown(grey[::8, ::8].copy(), 5), 0.02, 0.5)
+        return cls(darkness(grey, 11, paper // 3), dimmest > 0.88 * paper > 170)
 
     @cached_property
     def smooth(self) -> Pixels:

@@ -40,7 +40,12 @@ def darkness(grey: Pixels, reach: int, black: int = 0) -> Pixels:
     Where the ground itself is darker than `black`, as in a printed bar, there is only noise, and the share is 0.
     """
     paper = cv2.blur(closed(grey, reach, reach), (3, 3))
-    return (255 - cv2.divide(grey, paper, scale=255)) * (paper > black)
+    return cv2.divide(cv2.subtract(paper, grey), cv2.threshold(paper, black, 0, cv2.THRESH_TOZERO)[1], scale=255)
+
+
+def quantiles(tones: Pixels, *shares: float) -> list[int]:
+    """The tones below which those shares of the pixels lie. Counting is many times as fast as numpy's percentile."""
+    return np.searchsorted(np.bincount(tones.ravel()).cumsum(), np.multiply(shares, tones.size), "right").tolist()
 
 
 def grown(pixels: Pixels, width: int, height: int | None = None) -> Pixels:

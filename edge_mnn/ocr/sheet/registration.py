@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -140,9 +141,10 @@ def fitted(template: TemplatePage, page: Look, matrix: Matrix) -> Fit:
     anchors = template.anchors
     nothing = np.zeros(len(anchors), bool)
     best = fit = Fit(template, page, matrix, nothing, np.zeros(anchors.shape), ~nothing, np.zeros(len(anchors)))
+    sought = ~nothing
     for _ in range(MOST_ROUNDS):
-        expected = fit.bend(anchors)
-        offsets, correlations = _search(fit, expected)
+        expected, offsets, correlations = fit.bend(anchors), fit.offsets.copy(), fit.correlations.copy()
+        offsets[sought], correlations[sought] = _search(fit, expected, sought)
         found = _agreeing(anchors, offsets, correlations > np.where(template.is_in_a_field, ALIKE_UNDER_WRITING, ALIKE))
         if found.sum() < 4 or (update := _flat_part(anchors[found], (anchors + offsets)[found])) is None:
             break
@@ -155,7 +157,9 @@ def fitted(template: TemplatePage, page: Look, matrix: Matrix) -> Fit:
         fit = Fit(template, page, matrix, found & seen, left_over, seen, correlations)
         gained = fit.likeness - best.likeness
         best = fit if gained >= 0 else best
-        if gained < 0.5 or (fit.found.mean() > 0.97 and np.abs(offsets - expected)[found].max() < REACH - 1):
+        at_the_edge = found & (np.abs(offsets - expected).max(axis=1) >= REACH - 1)  # their places may lie further out
+        sought = at_the_edge | ~found if fit.found.mean() > 0.97 else ~nothing
+        if gained < 0.5 or not (sought & found).any():
             break
     return best
 
@@ -165,7 +169,7 @@ def _in_step(fit: Fit) -> Fit:
     for step in fit.template.pitches:
         while True:
             moved = replace(fit, matrix=fit.matrix @ translation(*step))
-            correlations = _search(moved, fit.bend(fit.template.anchors))[1]
+            correlations = _search(moved, fit.bend(fit.template.anchors), np.ones_like(fit.found))[1]
             if correlations[correlations > ALIKE_UNDER_WRITING].sum() <= fit.likeness:
                 break
             if (other := fitted(fit.template, fit.page, moved.matrix)).likeness <= fit.likeness + 0.1:
@@ -178,17 +182,17 @@ def _is_settled(fit: Fit) -> bool:
     return fit.score >= SETTLED and fit.template.is_distinct.sum() >= 4
 
 
-def _search(fit: Fit, expected: Points) -> tuple[Points, Points]:
-    """How far each anchor lies from its place on flat paper, and its correlation there."""
+def _search(fit: Fit, expected: Points, sought: Mask) -> tuple[Points, Points]:
+    """How far each sought anchor lies from its place on flat paper, and its correlation there."""
     template, margin = fit.template, PATCH + 2 * REACH
     flat = sampled(
         fit.page.smooth, fit.matrix @ translation(-margin, -margin), size_of(template.look.dark) + 2 * margin, 0
     )
-    steps = np.rint(expected).clip(-margin // 2, margin // 2).astype(int)
-    starts = (template.anchors + steps + margin // 2).tolist()
+    steps = np.rint(expected[sought]).clip(-margin // 2, margin // 2).astype(int)
+    starts = (template.anchors[sought] + steps + margin // 2).tolist()
     found = [
         best_shift(flat[y : y + margin, x : x + margin], patch, 0.06)
-        for (x, y), patch in zip(starts, template.patches, strict=True)
+        for (x, y), patch in zip(starts, compress(template.patches, sought), strict=True)
     ]
     return steps + np.array([shift for shift, _ in found]), np.array([score for _, score in found])
 

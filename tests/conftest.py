@@ -1,6 +1,7 @@
 """Fixtures that all tests share. Plain helpers are in support/."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 from edge_mnn.cli import cli
 from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
+from tests.support.broker import MOSQUITTO, Broker
 from tests.support.service import Service
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -44,6 +46,15 @@ def run():
     return lambda *arguments, **options: CliRunner().invoke(
         cli, list(map(str, arguments)), catch_exceptions=False, **options
     )
+
+
+@pytest.fixture
+def broker(tmp_path_factory):
+    """A real mosquitto, which waits for `.start()`."""
+    if not MOSQUITTO:
+        pytest.skip("needs mosquitto and mosquitto-clients")
+    with closing(Broker(tmp_path_factory.mktemp("broker"))) as made:
+        yield made
 
 
 @pytest.fixture

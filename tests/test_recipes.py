@@ -13,7 +13,6 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from tests.support import film
-from tests.support.broker import MOSQUITTO, Broker
 from tests.support.digit_sets import drawn, small_book, write_csv
 from tests.support.pictures import written
 from tests.support.service import COMMAND, wait_for
@@ -150,18 +149,10 @@ def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, hom
     assert lengths == {"02437580 Å.pdf": 2, "02437586 B.pdf": 1, "02437572 C.pdf": 3}
 
 
-@pytest.fixture
-def broker(tmp_path_factory):
-    if not MOSQUITTO:
-        pytest.skip("needs mosquitto and mosquitto-clients")
-    broker = Broker(tmp_path_factory.mktemp("broker"))
+def test_each_card_reaches_the_broker_once(broker, follow, home, service, tmp_path):
     passwords = broker.folder / "passwords"
     subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "workshop", "secret"], check=True, capture_output=True)
-    yield broker.start(f"password_file {passwords}")
-    broker.close()
-
-
-def test_each_card_reaches_the_broker_once(broker, follow, home, service, tmp_path):
+    broker.start(f"password_file {passwords}")
     studio, frames = film.Studio(), home.root / "frames"
     film.save(studio.still(), frames)
     replay = 'replay = "frames"\nfps = 50\nrest_seconds = 0.1\n'

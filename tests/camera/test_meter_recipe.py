@@ -7,10 +7,8 @@ import re
 import textwrap
 from pathlib import Path
 
-import pytest
 from jinja2 import Environment
 
-from tests.support.broker import MOSQUITTO, Broker
 from tests.support.panel import Panel
 from tests.support.pictures import encoded
 from tests.support.servers import Server
@@ -19,12 +17,9 @@ from tests.support.service import wait_for
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
-def test_a_water_meter_reaches_the_energy_dashboard(home, service, tmp_path, request):
+def test_a_water_meter_reaches_the_energy_dashboard(broker, home, service):
     jpeg_of = functools.cache(lambda text: encoded(Panel().picture(text), "JPEG", quality=90))
-    shown, broker = "02358.27", Broker(tmp_path)
-    request.addfinalizer(broker.close)
-    heard = broker.start().collect()
+    shown, heard = "02358.27", broker.start().collect()
     with Server(lambda request: request.answer(200, jpeg_of(shown))) as camera:
         page = (DOCS / "meters.md").read_text().replace("cam.local", camera.host)
         page = page.replace('"broker.local"', f'"127.0.0.1"\nport = {broker.port}')

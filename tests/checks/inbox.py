@@ -23,8 +23,8 @@ from edge_mnn.store.history import History
 from edge_mnn.store.inbox import list_files
 from edge_mnn.store.paths import Home
 from tests.support import usage
+from tests.support.service import COMMAND
 
-COMMAND = [sys.executable, "-m", "edge_mnn"]
 DRAW = """
 import io, sys, numpy
 from edge_mnn.datasets.drawn import draw_picture

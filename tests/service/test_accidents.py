@@ -29,7 +29,6 @@ from edge_mnn.service.inbox.jobs import Job
 from edge_mnn.store.models import choice_file, new_model_path, use_model
 from edge_mnn.store.settings import InboxSettings
 from tests.service.test_inbox import QUICK, read_so_far, reader_of
-from tests.support.broker import MOSQUITTO, Broker
 from tests.support.service import picture, wait_for
 
 PATIENT = "[inbox]\nquiet_seconds = 9999\n"  # documents wait until the test says otherwise
@@ -266,16 +265,14 @@ def test_no_file_is_taken_without_the_history_and_its_rows_survive(home, service
     assert [row.text for row in service.rows(len(expected))] == expected
 
 
-@pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
-def test_a_lost_model_and_a_lost_history_are_published(home, service, tmp_path):
+def test_a_lost_model_and_a_lost_history_are_published(broker, home, service, tmp_path):
     home.models.mkdir()
     choice_file(home).write_text('{"format": 1, "used": ["mine"]}')
-    with closing(Broker(tmp_path)) as broker:
-        heard = broker.start().collect()
-        service.start(f"[mqtt]\nhost = '127.0.0.1'\nport = {broker.port}\n")
-        wait_for(lambda: "mine.npz, is gone" in str(heard.on("/problem")))
-        home.history.rename(tmp_path / "moved.sqlite")
-        wait_for(lambda: "history.sqlite was moved" in str(heard.on("/problem")))
+    heard = broker.start().collect()
+    service.start(f"[mqtt]\nhost = '127.0.0.1'\nport = {broker.port}\n")
+    wait_for(lambda: "mine.npz, is gone" in str(heard.on("/problem")))
+    home.history.rename(tmp_path / "moved.sqlite")
+    wait_for(lambda: "history.sqlite was moved" in str(heard.on("/problem")))
 
 
 def test_a_picture_passes_a_long_document_between_two_of_its_pages(service):

@@ -16,9 +16,9 @@ from edge_mnn.camera import sources
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.service.camera import supervisor
 from edge_mnn.store import health
-from edge_mnn.store.history import History
 from edge_mnn.store.settings import CameraSettings, Settings
 from tests.support.film import Studio
+from tests.support.records import texts
 from tests.support.service import picture, wait_for
 
 FAKE = Path(__file__).parents[1] / "support/fake_camera"
@@ -56,11 +56,6 @@ def start(home, monkeypatch):
     kept = supervisor.CameraSupervisor(home, lambda: None)
     yield lambda **keys: kept.configure(Settings(camera=CameraSettings(**QUICK | keys))) or kept
     kept.stop()
-
-
-def texts(home):
-    with History(home) as history:
-        return [entry.text for entry in history.readings()]
 
 
 def errors(caplog):

@@ -19,9 +19,9 @@ from edge_mnn import read
 from edge_mnn.camera.sources import open_source
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.client import ask
-from edge_mnn.store.history import History
 from edge_mnn.store.settings import CameraSettings
 from tests.support.film import Studio, save
+from tests.support.records import texts
 from tests.support.service import COMMAND, wait_for
 
 EXAMPLES = Path(__file__).parents[2] / "scripts/examples"
@@ -37,11 +37,6 @@ def studio(home, monkeypatch):
     home.config.write_text(CONFIG)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return studio
-
-
-def texts(home):
-    with History(home) as history:
-        return [entry.text for entry in history.readings()]
 
 
 def test_capture_without_a_service_logs_a_row_that_the_service_does_not_repeat(studio, run, service, home):

@@ -25,19 +25,11 @@ from edge_mnn.store.history import History
 from edge_mnn.store.paths import Home
 from edge_mnn.store.reread import reread
 from edge_mnn.store.settings import MqttSettings, Settings
-from tests.support.broker import MOSQUITTO, Broker
+from tests.support.broker import MOSQUITTO
 from tests.support.browsing import png, record, written
 from tests.support.records import add_pile, readings_of, write_form
+from tests.support.servers import self_signed
 from tests.support.service import wait_for
-
-pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
-
-
-@pytest.fixture
-def broker(tmp_path):
-    broker = Broker(tmp_path)
-    yield broker
-    broker.close()
 
 
 @pytest.fixture
@@ -146,6 +138,7 @@ def test_a_broker_that_starts_late_and_restarts_is_reported_and_misses_nothing(
     assert "readings wait in the history" in caplog.text
 
 
+@pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto and mosquitto-clients")
 def test_a_fleet_of_services_delivers_every_reading_through_outages():
     check = [sys.executable, "-m", "tests.checks.fleet"]
     output = subprocess.check_output([*check, "--services", "2", "--readings", "24"], timeout=300)
@@ -332,10 +325,7 @@ def test_names_that_look_alike_get_topics_of_their_own(home, tmp_path):
 
 
 def test_tls_and_a_password_are_checked_and_a_forbidden_reading_waits(broker, home, publisher, settings, tmp_path):
-    certificate, key, users, rights = (tmp_path / name for name in ("ca.pem", "key.pem", "users", "rights"))
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run([*request.split(), *options], check=True, capture_output=True)
+    (certificate, key), users, rights = self_signed(tmp_path), tmp_path / "users", tmp_path / "rights"
     users.write_text("pi:pässword\nguest:pässword\n", encoding="utf-8")
     subprocess.run(["mosquitto_passwd", "-U", users], check=True, capture_output=True)
     rights.write_text("user pi\ntopic readwrite edge-mnn/#\n")

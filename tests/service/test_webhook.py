@@ -3,7 +3,6 @@
 import json
 import socket
 import ssl
-import subprocess
 from base64 import b64encode
 
 import pytest
@@ -16,7 +15,7 @@ from edge_mnn.store.history import History
 from edge_mnn.store.settings import Settings, WebhookSettings
 from tests.checks import webhook as check
 from tests.support.records import add
-from tests.support.servers import Receiver, Server
+from tests.support.servers import Receiver, Server, self_signed
 from tests.support.service import picture, wait_for
 
 
@@ -143,10 +142,7 @@ def test_a_server_that_is_down_is_named_and_a_stalled_one_does_not_hold_up_a_sto
 
 
 def test_a_certificate_is_checked(hook, tmp_path, monkeypatch):
-    certificate, key = tmp_path / "ca.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run([*request.split(), *options], check=True, capture_output=True)
+    certificate, key = self_signed(tmp_path)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with Receiver(tls) as receiver:

@@ -5,6 +5,7 @@ import json
 from edge_mnn.records import Reading, Status
 from edge_mnn.store.entries import Arrival
 from edge_mnn.store.forms import load_form
+from edge_mnn.store.history import History
 
 EXAM = """
 [fields.student]
@@ -28,6 +29,11 @@ def add(history, text="7", status="ok", source="a.png", **more):
 def answer(history, id, text):
     """A person's correction, whatever the field's rules."""
     return history.change(history.reading(id), "correction", correction=text)
+
+
+def texts(home):
+    with History(home) as history:
+        return [entry.text for entry in history.readings()]
 
 
 def logged(run, *options):

@@ -1,9 +1,19 @@
 """An HTTP server on loopback that fails on request, and a receiver of webhooks built on it."""
 
 import json
+import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def self_signed(folder):
+    """The files of a new certificate for 127.0.0.1, and of its key."""
+    certificate, key = folder / "ca.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([*request.split(), *options], check=True, capture_output=True)
+    return certificate, key
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from tests.support import film
 from tests.support.digit_sets import drawn, small_book, write_csv
 from tests.support.pictures import written
-from tests.support.service import COMMAND, wait_for
+from tests.support.service import COMMAND, picture, wait_for
 
 PAGE = (Path(__file__).parents[1] / "docs/recipes.md").read_text()
 SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
@@ -125,6 +125,8 @@ def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, hom
     listed = "Name;Student no\r\nÅ;02437580\r\nB;02437586\r\nC;02437572\r\nD;02437500\r\n"
     (tmp_path / "class.csv").write_text(listed, "utf-8-sig")
     service.start("[inbox]\nquiet_seconds = 0.1\nrescan_seconds = 0.1")
+    service.drop("sample-42.png", picture("42"))  # as the installer does
+    service.rows(1)
     recipe = follow("From a blank exam to the gradebook", {"/var/lib/edge-mnn": str(home.root)})
 
     def tab(name, number):
@@ -136,8 +138,8 @@ def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, hom
     recipe.run()
     wait_for((home.inbox / "exam").is_dir)
     recipe.run()
-    service.rows(15)
-    assert re.findall(r"^ +(\d+) .* unsure ", recipe.run(), re.MULTILINE) == ["6", "12"]
+    service.rows(16)
+    assert re.findall(r"^ +(\d+) .* unsure ", recipe.run(), re.MULTILINE) == ["7", "13"]
     recipe.run()
     assert [row[1:8] for row in tab("gradebook.xlsx", 0)[1:]] == [
         (1, "02437580", "Å", 7, 4, 3, 14),

@@ -18,7 +18,7 @@ from edge_mnn.imaging.tilt import turned
 from edge_mnn.nn.load import load_model, require_digit_reader
 from edge_mnn.nn.network import Floats, Network
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.sheets import Result, SheetReader, prepare, targets_again
+from edge_mnn.ocr.sheets import Result, SheetReader, field_pages, prepare, targets_again
 from edge_mnn.records import FormError, PictureError, Place, Reading
 
 Source = File | Image.Image | NDArray[Any]
@@ -113,7 +113,7 @@ def _pages(source: Source, form: Form) -> Iterator[Page]:
 
 def _step(form: Form) -> int:
     """From one page that may have fields to the next."""
-    return 1 if form.reference or any(field.page > 1 for field in (*form.fields, *form.tables)) else form.every
+    return 1 if form.reference or max(field_pages(form)) > 1 else form.every
 
 
 def _name_of(source: Source) -> str:

@@ -35,26 +35,26 @@ class Result:
 def prepare(form: Form) -> None:
     """Load what a form needs, before any file is taken. Raises FormError."""
     if form.reference:
-        _locator("a form's template or sample").template_of(form)
+        _locator(form).template_of(form)
     elif form.tables:
-        _locator("reading a table")
+        _locator(form)
 
 
 def targets_again(page: Page, form: Form, field: Field, turn: int) -> Iterable[Target]:
     """The cut-outs among which a field that was read in that turn would be; none if it was not cut out."""
     placings = []
     if form.reference:
-        locator = _locator("a form's template or sample")
+        locator = _locator(form)
         placings = locator.by_template(page, locator.template_of(form), after_a_scan=False)
     elif cell := cell_of(field.name):
         for table in (table for table in form.tables if table.name == cell[0]):
-            placings = _locator("reading a table").by_ruling(page, table)
+            placings = _locator(form).by_ruling(page, table)
     return next((placing.targets() for placing in placings if placing.turn == turn), ())
 
 
-def pages_per_sheet(form: Form) -> int:
-    """Where there is no template to know them by."""
-    return max([form.every, *(field.page for field in (*form.fields, *form.tables))])
+def field_pages(form: Form) -> set[int]:
+    """The pages of a sheet that have something to read."""
+    return {field.page for field in (*form.fields, *form.tables)}
 
 
 @dataclass
@@ -68,11 +68,11 @@ class SheetReader:
     def read(self, pages: Iterable[Page]) -> Iterator[list[Result]]:
         """Results for each page in turn. A sheet with a sum is held back until its last page, which gives them all."""
         has_sums = any(field.sum_of for field in self.form.fields)
-        wanted = {field.page for field in (*self.form.fields, *self.form.tables)}
+        wanted = field_pages(self.form)
         held: list[Result] = []
         current, seen = 0, set[int]()
         try:
-            for sheet, number, results in self._by_look(pages) if self.form.reference else self._by_order(pages):
+            for sheet, number, results in self._by_template(pages) if self.form.reference else self._by_order(pages):
                 if sheet != current:
                     if held:
                         yield self._with_sums(held)
@@ -90,9 +90,9 @@ class SheetReader:
         if held:
             yield self._with_sums(held)
 
-    def _by_look(self, pages: Iterable[Page]) -> Iterator[tuple[int, int, list[Result]]]:
+    def _by_template(self, pages: Iterable[Page]) -> Iterator[tuple[int, int, list[Result]]]:
         """For each page: its sheet, its page of the template or 0, and its results."""
-        locator = _locator("a form's template or sample")
+        locator = _locator(self.form)
         templates = locator.template_of(self.form)
         sheet, seen, first, after_a_scan = 0, set[int](), None, False
         for page in pages:
@@ -106,13 +106,12 @@ class SheetReader:
             seen.add(number)
             yield sheet, number, self._results(page, sheet, placings)
         if first and not sheet:
-            number = min(field.page for field in (*self.form.fields, *self.form.tables))
-            fields = [field for field in self.form.all_fields if field.page == number] or [Field(self.form.first_name)]
-            doubt = Transcript(confidence=0, doubt="no page of the file matches the template")
-            yield 1, number, [self._result(first, 1, 0, Target(field, field.region), doubt) for field in fields]
+            yield 1, min(field_pages(self.form)), self._not_found(first, "no page of the file matches the template")
 
     def _by_order(self, pages: Iterable[Page]) -> Iterator[tuple[int, int, list[Result]]]:
-        form, length = self.form, pages_per_sheet(self.form)
+        """The same, where only their order tells the pages apart."""
+        form = self.form
+        length = max(form.every, *field_pages(form))
         for page in pages:
             sheet, number = (page.number - 1) // length + 1, (page.number - 1) % length + 1
             doubt = None
@@ -120,15 +119,25 @@ class SheetReader:
                 doubt = "nothing tells the pages of a sheet apart: give the form a template, or `every`"
             elif page.pages_in_file % length:
                 doubt = f"a page is missing or extra: the file has {page.pages_in_file}, and a sheet {length}"
+            if page.number == page.pages_in_file < min(field_pages(form)):
+                yield 1, number, self._not_found(page, f"the file has no page {min(field_pages(form))}")
+                continue
             fields, tables = [field for field in form.fields if field.page == number], []
             for table in (table for table in form.tables if table.page == number):
-                if placings := _locator("reading a table").by_ruling(page, table):
+                if placings := _locator(form).by_ruling(page, table):
                     tables += self._results(
                         page, sheet, [replace(each, doubt=doubt or each.doubt) for each in placings]
                     )
                 else:
                     fields += self._unruled(table)
             yield sheet, number, self._in_regions(page, sheet, fields, doubt) + tables
+
+    def _not_found(self, page: Page, doubt: str) -> list[Result]:
+        """The fields of the form's first page as unsure, so that a file that has none of them is noticed."""
+        number = min(field_pages(self.form))
+        fields = [field for field in self.form.all_fields if field.page == number] or [Field(self.form.first_name)]
+        nothing = Transcript(confidence=0, doubt=doubt)
+        return [self._result(page, 1, 0, Target(field, field.region), nothing) for field in fields]
 
     def _unruled(self, table: Table) -> list[Field]:
         if not table.rows:
@@ -206,9 +215,9 @@ class SheetReader:
         return [checked(result) for result in sheet]
 
 
-def _locator(purpose: str) -> ModuleType:
+def _locator(form: Form) -> ModuleType:
     try:
-        optional_module("cv2", "sheets", purpose)
+        optional_module("cv2", "sheets", "a form's template or sample" if form.reference else "reading a table")
     except EdgeMnnError as error:
         raise FormError(str(error)) from error
     from edge_mnn.ocr.sheet import locate

@@ -100,7 +100,7 @@ class Evaluation:
 
 def picture_outcomes(pictures: Sequence[LabelledPicture], model: Path, form: Form) -> Iterator[Outcome]:
     """Each picture read as `read` reads it."""
-    digits_only = all(field.digits_only for field in form.fields)
+    digits_only = all(field.digits_only for field in (*form.fields, *form.tables))
     files = read_files([str(picture.path) for picture in pictures], model, form)
     for picture, readings in zip(pictures, files, strict=True):
         yield picture_outcome(picture, readings, digits_only)
@@ -108,7 +108,7 @@ def picture_outcomes(pictures: Sequence[LabelledPicture], model: Path, form: For
 
 def picture_outcome(picture: LabelledPicture, readings: Iterable[Reading], digits_only: bool = False) -> Outcome:
     """Several fields or pages count as the lines of one text, which is as doubtful as the worst of them."""
-    readings = list(readings)
+    readings = list(readings) or [Reading(str(picture.path), status=Status.EMPTY)]  # a page that has no fields
     rank = [Status.FAILED, Status.UNSURE, Status.OK, Status.EMPTY]
     worst = min(readings, key=lambda reading: (rank.index(reading.status), reading.confidence))
     text = "\n".join(reading.text for reading in readings if reading.text)

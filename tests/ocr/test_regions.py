@@ -38,6 +38,7 @@ def test_pages_are_counted_off_only_if_their_number_fits(tmp_path):
     assert outcomes(pile(tmp_path / "a.pdf", first, second, first, second), LOT, late, every=2) == ["47", "35"] * 2
     assert outcomes(pile(tmp_path / "b.pdf", first, second, second), LOT, every=2) == ["unsure"] * 2
     assert outcomes(tmp_path / "a.pdf", LOT, late) == ["unsure"] * 4
+    assert outcomes(first, late, every=2) == ["unsure"]
 
 
 @pytest.mark.parametrize(

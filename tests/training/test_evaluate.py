@@ -1,14 +1,16 @@
 """`edge-mnn evaluate`."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from edge_mnn import NeuralNetwork
+from edge_mnn.datasets.folders import LabelledPicture
 from edge_mnn.records import Status
-from edge_mnn.training.evaluate import Evaluation, Outcome
+from edge_mnn.training.evaluate import Evaluation, Outcome, picture_outcome
 from tests.support.pictures import written
 
 
@@ -65,6 +67,10 @@ def test_digits_only_leaves_marks_out_of_the_score(run, tmp_path):
     (tmp_path / "125").mkdir()
     written("-125").save(tmp_path / "125/a.png")
     assert [evaluate(run, tmp_path, *option)["accuracy"] for option in ([], ["--digits-only"])] == [0, 1]
+
+
+def test_a_picture_that_gives_no_reading_has_no_number():
+    assert [picture_outcome(LabelledPicture(Path("a.png"), label), []).right for label in ("", "7")] == [True, False]
 
 
 def test_rows_of_digits_are_scored_by_the_highest_output(run, tmp_path, labelled):

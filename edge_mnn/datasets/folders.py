@@ -12,7 +12,7 @@ from edge_mnn.records import EdgeMnnError
 
 NO_NUMBER = "none"
 LABEL = re.compile(r"-?[0-9][-0-9.,_ ]*")
-NUMBERED_NAME = re.compile(r"(.*)_([0-9]+)")  # the book's own are like 2828_my_own_3
+NUMBERED_NAME = re.compile(r"(.*)_([0-9]+)(?: \([0-9]+\))?")  # like the book's 2828_my_own_3, or a copy's "own_3 (2)"
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ def labelled_pictures(folder: Path, part: Part = "test") -> list[LabelledPicture
 def _labelled_entries(folder: Path, part: Part) -> dict[Path, str]:
     """The folders that are named for a label; where there are none, the pictures that are."""
     folders = sorted(entry for entry in folder.iterdir() if entry.is_dir())
-    labels = [entry for entry in folders if LABEL.fullmatch(entry.name) or entry.name.lower() == NO_NUMBER]
-    parts = [entry for entry in folders if PART_NAMES[part].match(entry.name.lower())]
-    if labels:
-        return {entry: entry.name for entry in labels}
+    names = {entry: entry.name.strip().lower().replace("\N{MINUS SIGN}", "-") for entry in folders}
+    if labels := {entry: name for entry, name in names.items() if LABEL.fullmatch(name) or name == NO_NUMBER}:
+        return labels
+    parts = [entry for entry in folders if PART_NAMES[part].match(names[entry])]
     return (len(parts) == 1 and _labelled_entries(parts[0], part)) or _named_pictures(folder)
 
 
@@ -77,4 +77,4 @@ def _named_pictures(folder: Path) -> dict[Path, str]:
 
 
 def _text_of(label: str) -> str:
-    return "" if label.lower() == NO_NUMBER else label.replace(",", ".").replace("_", "\n")
+    return "" if label == NO_NUMBER else label.replace(",", ".").replace("_", "\n")

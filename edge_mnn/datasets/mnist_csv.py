@@ -65,9 +65,8 @@ def _require_width(file: File, rows: Rows, least: int) -> None:
 def _require(file: File, rows: Rows, values: Floats, good: NDArray[np.bool_], what: str, rule: str) -> None:
     if not good.all():
         row, column = np.argwhere(~good)[0]
-        raise EdgeMnnError(
-            f"{file}, line {rows.lines[row]}: {what} is {values[row, column]:g}, not {rule}: fix or delete that line"
-        )
+        found = "no number" if np.isnan(values[row, column]) else f"{values[row, column]:g}, not {rule}"
+        raise EdgeMnnError(f"{file}, line {rows.lines[row]}: {what} is {found}: fix or delete that line")
 
 
 def _as_bytes(values: Floats) -> NDArray[np.uint8]:

@@ -36,6 +36,13 @@ class Rows:
     header: list[str]  # the names of the columns, or none
 
 
+@dataclass(frozen=True)
+class _Layout:
+    separator: str | None
+    margin: int  # empty columns on the left
+    worded: set[int]  # columns that may hold words
+
+
 @contextmanager
 def open_data(file: File) -> Iterator[IO[bytes]]:
     """Open a file, gzipped or not. Damage that shows while it is read becomes one line."""
@@ -54,12 +61,13 @@ def read_table(file: File) -> Iterator[Rows]:
     separator = _separator(first[1])
     header, first_cells = _cells(above, separator), _cells(first[1], separator)
     numbered = header[:1] == [""] and first_cells[0] != "" and len(header) == len(first_cells)  # by pandas
-    header = _trimmed(header)
+    header, margin = _trimmed(header, len(header)), next(index for index, cell in enumerate(first_cells) if cell)
     # A column with a name like "file" or "note" may hold words. They become NaN, which whoever uses it refuses.
     worded = {column for column, name in enumerate(header, numbered) if not any(map(str.isdigit, name))}
+    layout = _Layout(separator, margin, worded)
     lines = (line for line in chain([first], lines) if line[1] != above)  # joined files repeat their header
     while chunk := list(islice(lines, LINES_AT_ONCE)):
-        for values, numbers in _parse(file, chunk, separator, worded):
+        for values, numbers in _parse(file, chunk, layout):
             values = values[:, int(numbered) :]
             yield Rows(values, numbers, header if len(header) == values.shape[1] else [])
 
@@ -92,20 +100,20 @@ def _split_at_numbers(file: File, lines: Iterator[Line]) -> tuple[str, Line]:
     raise EdgeMnnError(f"{file} holds no rows of numbers: give text with commas, semicolons or spaces between them")
 
 
-def _parse(file: File, lines: list[Line], separator: str | None, worded: set[int]) -> list[tuple[Floats, list[int]]]:
+def _parse(file: File, lines: list[Line], layout: _Layout) -> list[tuple[Floats, list[int]]]:
     """Runs of equally wide rows, each with its line numbers."""
     with suppress(ValueError):  # ten times as fast, but only for clean lines
-        values = np.loadtxt([text for _, text in lines], delimiter=separator, comments=None, ndmin=2)
+        values = np.loadtxt([text for _, text in lines], delimiter=layout.separator, comments=None, ndmin=2)
         return [(values, [number for number, _ in lines])]
-    rows = [(number, _row(file, (number, text), separator, worded)) for number, text in lines]
+    rows = [(number, _row(file, (number, text), layout)) for number, text in lines]
     runs = [list(run) for _, run in groupby(rows, key=lambda row: len(row[1]))]
     return [(np.array([values for _, values in run]), [number for number, _ in run]) for run in runs]
 
 
-def _row(file: File, line: Line, separator: str | None, worded: set[int]) -> list[float | None]:
-    cells = _trimmed(_cells(line[1], separator))
+def _row(file: File, line: Line, layout: _Layout) -> list[float | None]:
+    cells = _trimmed(_cells(line[1], layout.separator), layout.margin)
     numbers = [_number(cell) for cell in cells]
-    for column in worded:
+    for column in layout.worded:
         if numbers[column : column + 1] == [None]:
             numbers[column] = np.nan
     if None in numbers:
@@ -128,10 +136,10 @@ def _cells(text: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    """Without the empty columns that a spreadsheet leaves on either side."""
+def _trimmed(cells: list[str], margin: int) -> list[str]:
+    """Without the empty columns that a spreadsheet leaves on either side; on the left, at most so many."""
     filled = [index for index, cell in enumerate(cells) if cell]
-    return cells[filled[0] : filled[-1] + 1] if filled else []
+    return cells[min(filled[0], margin) : filled[-1] + 1] if filled else []
 
 
 def _number(cell: str) -> float | None:

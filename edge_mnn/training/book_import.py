@@ -1,6 +1,7 @@
 """Finding the book's two matrices among the files that a reader saved, however they are named and laid out."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice, product
@@ -35,13 +36,13 @@ class Matrix:
 def read_matrices(path: Path) -> list[Matrix]:
     """The arrays of numbers in an .npy, .npz, JSON or text file."""
     with open_data(path) as file:
-        start = file.read(len(NPY))
+        start = file.read(64)
         file.seek(0)
-        if start == NPY:
+        if start.startswith(NPY):
             arrays = {"": read_array(file, path)}
         elif start.startswith(ZIP):
             arrays = read_arrays(path)
-        elif start.lstrip().startswith((b"[", b"{")):
+        elif start.removeprefix(BOM_UTF8).lstrip().startswith((b"[", b"{")):
             arrays = _json_arrays(path, file.read(MAX_BYTES))
         else:
             arrays = _text_arrays(path)
@@ -95,8 +96,10 @@ def _json_arrays(path: Path, content: bytes) -> dict[str, NDArray[Any]]:
         document = json.loads(content)
         if isinstance(document, list):
             document = {"0": document[0], "1": document[1]} if len(document) == 2 else {"": document}
-        return {name: np.array(value) for name, value in document.items() if isinstance(value, list)}
-    except (ValueError, RecursionError) as error:
+        lists = {name: np.array(value) for name, value in document.items() if isinstance(value, list)}
+        # Numbers may be quoted, and NaN may be null. A short list may be the names of the classes.
+        return {name: values.astype(float) if values.size > 10 else values for name, values in lists.items()}
+    except (ValueError, TypeError, RecursionError) as error:
         raise EdgeMnnError(f"{path} is not JSON with lists of numbers: save each matrix with numpy.save") from error
 
 

@@ -84,7 +84,7 @@ def test_a_csv_may_be_gzipped_or_zipped(tmp_path):
         ("x" + LINES[0][1:], ": field 1 is 'x'"),
         ("#N/A" + LINES[0][1:], ": field 1 is '#N/A'"),
         (LINES[0][:-1] + "300", ": a pixel is 300"),
-        (LINES[0][:-1] + "nan", ": a pixel is nan"),
+        (LINES[0][:-1] + "nan", ": a pixel is no number"),
         (LINES[0].replace(",0,", ",,", 1), ": field 2 is ''"),
     ],
     ids=lambda value: value[:20],
@@ -94,6 +94,13 @@ def test_a_bad_row_names_the_file_the_line_and_the_cause(tmp_path, line, row, ca
     lines[line - 1] = row
     (tmp_path / "d.csv").write_text("\n".join(lines))
     with pytest.raises(EdgeMnnError, match=re.escape(f"d.csv, line {line}{cause}")):
+        read_mnist(tmp_path / "d.csv")
+
+
+def test_a_missing_label_does_not_shift_the_other_columns(tmp_path):
+    lines = [f"{KAGGLE},writer", f"{LINES[0]},1", f"{LINES[1][1:]},2"]
+    (tmp_path / "d.csv").write_text("\n".join(lines))
+    with pytest.raises(EdgeMnnError, match="line 3: the label is no number"):
         read_mnist(tmp_path / "d.csv")
 
 
@@ -161,6 +168,15 @@ def test_a_folder_of_pictures_gives_its_digits_and_passes_over_the_rest(tmp_path
     assert sorted(load_digits([tmp_path], "train", warnings.append).labels) == [0, 3, 4, 5]
     assert len(warnings) == 1
     assert "cut.png" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [(" 27/a.png", "27"), ("\N{MINUS SIGN}4,5/a.png", "-4.5"), ("own_3 (2).png", "3")]
+)
+def test_a_label_may_be_typed_or_copied_as_people_do(tmp_path, name, text):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+    assert [found.text for found in labelled_pictures(tmp_path)] == [text]
 
 
 def test_distortion_is_none_at_strength_zero_and_else_keeps_the_ink():

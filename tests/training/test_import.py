@@ -43,6 +43,7 @@ SAVERS = {
     "spreadsheet.csv": spreadsheet,
     "pandas.csv": as_pandas,
     "lists.json": lambda path, matrix: path.write_text(json.dumps(matrix.tolist())),
+    "quoted.json": lambda path, matrix: path.write_text(json.dumps(matrix.astype(str).tolist()), "utf-8-sig"),
 }
 
 

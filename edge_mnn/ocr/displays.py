@@ -13,7 +13,8 @@ from edge_mnn.nn.layers import Layer
 from edge_mnn.nn.network import SIDE, Floats, Network, scale_pixels
 from edge_mnn.nn.recogniser import CHARACTERS, DISPLAY, HEIGHT, MARKS, POINT, STEP, TURNED, UPRIGHT
 from edge_mnn.ocr.decoding import decode
-from edge_mnn.ocr.display_lines import DIGIT_HEIGHT, DisplayLine, DisplayStrip, cut_display_strip
+from edge_mnn.ocr.display_lines import DisplayLine
+from edge_mnn.ocr.display_strips import DIGIT_HEIGHT, DisplayStrip, cut_display_strip
 from edge_mnn.ocr.display_views import LIKELY, DisplayView, find_displays
 from edge_mnn.ocr.layout import KIND_DOUBTS
 from edge_mnn.ocr.recognition import Frames, recognise, vote

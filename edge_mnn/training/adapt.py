@@ -67,5 +67,5 @@ def _batches(
 
 
 def _with_rest(scores: Floats) -> Floats:
-    """Scores (N, 10) as chances (N, 11), the last for "not a digit"."""
+    """Scores (N, 10) as probabilities (N, 11), the last for "not a digit"."""
     return np.column_stack([scores, (1 - scores.sum(axis=1)).clip(0)])

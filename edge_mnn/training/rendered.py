@@ -6,7 +6,8 @@ from PIL import Image
 from edge_mnn.datasets.synthetic.displays import Shown, Sources, built_in_sources, display_scene
 from edge_mnn.datasets.synthetic.paper import spread
 from edge_mnn.nn.recogniser import STEP
-from edge_mnn.ocr.display_lines import DisplayLine, cut_display_strip
+from edge_mnn.ocr.display_lines import DisplayLine
+from edge_mnn.ocr.display_strips import cut_display_strip
 from edge_mnn.training.strips import Sample, allowed_classes
 
 

@@ -32,7 +32,7 @@ Guess = tuple[float, Matrix]  # how promising it is, and from the template's pix
 
 
 @dataclass(frozen=True)
-class Look:
+class Overview:
     """A page's marks, in the forms that the guesses need. Each is worked out when it is first asked for."""
 
     dark: Pixels
@@ -71,7 +71,7 @@ class Look:
 RAISED = (255 * np.tanh(np.maximum(np.arange(256) - 4, 0) / 70)).astype(np.uint8)
 
 
-def as_fed(template: Look, page: Look) -> list[Guess]:
+def as_fed(template: Overview, page: Overview) -> list[Guess]:
     """The page fills the picture, as in a scanner, in any turn and a little shifted."""
     size, guesses = size_of(template.dark), []
     pattern = template.thumbnail
@@ -94,15 +94,15 @@ def as_fed(template: Look, page: Look) -> list[Guess]:
     return guesses
 
 
-def by_few_features(template: Look, page: Look) -> list[Guess]:
+def by_few_features(template: Overview, page: Overview) -> list[Guess]:
     return _by_features(template, page, thorough=False)
 
 
-def by_many_features(template: Look, page: Look) -> list[Guess]:
+def by_many_features(template: Overview, page: Overview) -> list[Guess]:
     return _by_features(template, page, thorough=True)
 
 
-def by_outline(template: Look, page: Look) -> list[Guess]:
+def by_outline(template: Overview, page: Overview) -> list[Guess]:
     """A bare grid has no features that tell one crossing from the next, but it has four corners."""
     if template.outline is None or page.outline is None:
         return []
@@ -118,7 +118,7 @@ def is_plausible(matrix: Matrix, points: Points) -> bool:
     return bool(is_flat and 1 / 25 < area / np.prod(corners[2] - corners[0]) < 16)
 
 
-def _by_features(template: Look, page: Look, thorough: bool) -> list[Guess]:
+def _by_features(template: Overview, page: Overview, thorough: bool) -> list[Guess]:
     (points, descriptors), (seen, seen_descriptors) = template.features(thorough), page.features(thorough)
     if min(len(points), len(seen)) < FEWEST_MATCHES:
         return []

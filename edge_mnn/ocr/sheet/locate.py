@@ -11,8 +11,8 @@ from edge_mnn.forms.form import Table
 from edge_mnn.imaging.pages import Page
 from edge_mnn.ocr.sheet.cutouts import MISFIT, Layout, cut_out
 from edge_mnn.ocr.sheet.grids import Nodes, cell_corners, find_grid
-from edge_mnn.ocr.sheet.guesses import SIDE, Look
-from edge_mnn.ocr.sheet.pixels import Points, darkness, overview, side_lengths, size_of
+from edge_mnn.ocr.sheet.guesses import SIDE, Overview
+from edge_mnn.ocr.sheet.pixels import Points, darkness, side_lengths, size_of, whole_page
 from edge_mnn.ocr.sheet.registration import MATCHES, Fit, register, turn_of
 from edge_mnn.ocr.sheet.tables import block_within, cells_of, cropped, nearest_block
 from edge_mnn.ocr.sheet.template import TemplatePage, template_of
@@ -30,8 +30,8 @@ def by_template(page: Page, templates: list[TemplatePage], after_a_scan: bool) -
 
     After a scanned page that matched, another scanned page needs no search for a sheet that is far off or askew.
     """
-    look = Look.of(overview(page, SIDE))
-    fits = register(look, templates, quick=after_a_scan and look.is_scan)
+    overview = Overview.of(whole_page(page, SIDE))
+    fits = register(overview, templates, quick=after_a_scan and overview.is_scan)
     doubt = None
     if fits and fits[0].score < MATCHES:
         doubt = "the page only nearly matches the template"
@@ -39,13 +39,14 @@ def by_template(page: Page, templates: list[TemplatePage], after_a_scan: bool) -
         doubt = f"pages {' and '.join(map(str, numbers))} of the template look the same"
         fits = [fit for fit in fits if fit.template.number == numbers[0]]
     return [
-        Placing(partial(_aligned, page, fit), fit.template.number, turn_of(fit), doubt, look.is_scan) for fit in fits
+        Placing(partial(_aligned, page, fit), fit.template.number, turn_of(fit), doubt, overview.is_scan)
+        for fit in fits
     ]
 
 
 def by_ruling(page: Page, table: Table) -> list[Placing]:
     """The ways in which a table may lie on a page that has no template; none if its grid is not found."""
-    dark = darkness(overview(page, min(GRID_SIDE, 2 * max(page.size))), 21)
+    dark = darkness(whole_page(page, min(GRID_SIDE, 2 * max(page.size))), 21)
     size, shift = size_of(dark), FEED_ERROR * min(dark.shape)
     region = np.reshape(table.region, (2, 2)) * size
     part, origin = cropped(dark, region, np.full(2, shift * (6 if table.rows else 1)))

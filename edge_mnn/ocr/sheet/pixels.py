@@ -17,7 +17,7 @@ Points = NDArray[Any]  # (..., 2) as x, y, counted from the outer corner of the 
 Matrix = NDArray[Any]  # (3, 3), a homography
 
 
-def overview(page: Page, long_side: int) -> Pixels:
+def whole_page(page: Page, long_side: int) -> Pixels:
     """The whole page with that long side, enlarged if need be."""
     side = max(page.size)
     halved = side >> max(0, (side // long_side).bit_length() - 1)  # a JPEG comes at such a size for nothing

@@ -8,7 +8,7 @@ from itertools import compress
 import cv2
 import numpy as np
 
-from edge_mnn.ocr.sheet.guesses import Look, as_fed, by_few_features, by_many_features, by_outline, is_plausible
+from edge_mnn.ocr.sheet.guesses import Overview, as_fed, by_few_features, by_many_features, by_outline, is_plausible
 from edge_mnn.ocr.sheet.pixels import (
     Mask,
     Matrix,
@@ -39,7 +39,7 @@ NEARLY = 0.35
 @dataclass(frozen=True)
 class Fit:
     template: TemplatePage
-    page: Look
+    page: Overview
     matrix: Matrix  # from the template's pixels to the picture's, if the paper were flat
     found: Mask  # for each anchor
     offsets: Points  # for each anchor, how far the paper's curl moves it
@@ -66,7 +66,7 @@ class Fit:
     def _detail_at(self, anchor: int) -> float:
         """The correlation of the upright strokes around an anchor. By their outline, all lines of text look alike."""
         corner = self.template.anchors[anchor] - PATCH / 2
-        ours = sampled(self.template.look.dark, translation(*corner), np.full(2, PATCH), 0)
+        ours = sampled(self.template.overview.dark, translation(*corner), np.full(2, PATCH), 0)
         theirs = sampled(
             self.page.dark, self.matrix @ translation(*corner + self.offsets[anchor]), np.full(2, PATCH), 0
         )
@@ -82,25 +82,25 @@ class Fit:
 
     def on_page(self, points: Points) -> Points:
         """Points (n, 2) from fractions of the template's page to fractions of the picture."""
-        points = points * size_of(self.template.look.dark)
+        points = points * size_of(self.template.overview.dark)
         return mapped(points + self.bend(points), self.matrix) / size_of(self.page.dark)
 
     def share_near(self, point: Points) -> float:
         """The share of the anchors that are found, among those nearest to a point in fractions of the template."""
-        distances = np.hypot(*(self.template.anchors - point * size_of(self.template.look.dark)).T)
+        distances = np.hypot(*(self.template.anchors - point * size_of(self.template.overview.dark)).T)
         return float(self.found[np.argsort(distances + 1e4 * ~self.seen)[:6]].mean())
 
     @cached_property
     def aligned(self) -> Pixels:
         """The picture's marks in the template's frame."""
-        width, height = size_of(self.template.look.dark)
+        width, height = size_of(self.template.overview.dark)
         lattice = (np.dstack(np.meshgrid(np.arange(24), np.arange(24))) + 0.5) / 24
         places = self.on_page(lattice.reshape(-1, 2)) * size_of(self.page.dark) - 0.5
         places = cv2.resize(places.reshape(24, 24, 2).astype(np.float32), (width, height))
         return cv2.remap(self.page.smooth, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
 
 
-def register(page: Look, templates: Sequence[TemplatePage], quick: bool = False) -> list[Fit]:
+def register(page: Overview, templates: Sequence[TemplatePage], quick: bool = False) -> list[Fit]:
     """The best fit, and then any that are as good, as with a symmetric grid or twin pages. None if nothing is near.
 
     The guesses are tried from the cheapest on. With `quick`, the dearest are left out unless something is near.
@@ -111,7 +111,7 @@ def register(page: Look, templates: Sequence[TemplatePage], quick: bool = False)
     for guess in (as_fed, by_few_features, by_outline, by_many_features):
         if guess is by_many_features and quick and all(fit.score < NEARLY / 2 for fit in fits):
             break
-        guesses = [(*each, template) for template in templates for each in guess(template.look, page)]
+        guesses = [(*each, template) for template in templates for each in guess(template.overview, page)]
         guesses.sort(key=lambda each: -each[0])
         for promise, matrix, template in guesses:
             if promise >= guesses[0][0] / 3 and len(template.anchors) >= 4 and not any(map(_is_settled, fits)):
@@ -136,7 +136,7 @@ def turn_of(fit: Fit) -> int:
     return -round(np.arctan2(*(right - left)[::-1]) / (np.pi / 2)) % 4 * 90
 
 
-def fitted(template: TemplatePage, page: Look, matrix: Matrix) -> Fit:
+def fitted(template: TemplatePage, page: Overview, matrix: Matrix) -> Fit:
     """From a guess, find the anchors that are near their places, fit to those, and so reach ever more of them."""
     anchors = template.anchors
     nothing = np.zeros(len(anchors), bool)
@@ -186,7 +186,7 @@ def _search(fit: Fit, expected: Points, sought: Mask) -> tuple[Points, Points]:
     """How far each sought anchor lies from its place on flat paper, and its correlation there."""
     template, margin = fit.template, PATCH + 2 * REACH
     flat = sampled(
-        fit.page.smooth, fit.matrix @ translation(-margin, -margin), size_of(template.look.dark) + 2 * margin, 0
+        fit.page.smooth, fit.matrix @ translation(-margin, -margin), size_of(template.overview.dark) + 2 * margin, 0
     )
     steps = np.rint(expected[sought]).clip(-margin // 2, margin // 2).astype(int)
     starts = (template.anchors[sought] + steps + margin // 2).tolist()
@@ -224,7 +224,7 @@ def _among_lookalikes(fit: Fit, templates: Sequence[TemplatePage]) -> list[Fit]:
     """Pages of one layout may differ in a heading alone. Compare the picture with them just where they differ."""
     twins = []
     for other in templates:
-        ours, theirs = fit.template.look, other.look
+        ours, theirs = fit.template.overview, other.overview
         if other is fit.template or ours.dark.shape != theirs.dark.shape or len(other.anchors) < 4:
             continue
         if cv2.matchTemplate(ours.thumbnail, theirs.thumbnail, cv2.TM_CCOEFF_NORMED)[0, 0] < 0.8:

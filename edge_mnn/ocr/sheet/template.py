@@ -11,7 +11,7 @@ import numpy as np
 from edge_mnn.forms.form import Form
 from edge_mnn.imaging.pages import Page, open_pages
 from edge_mnn.ocr.sheet.cutouts import Area, Layout
-from edge_mnn.ocr.sheet.guesses import SIDE, Look
+from edge_mnn.ocr.sheet.guesses import SIDE, Overview
 from edge_mnn.ocr.sheet.pixels import (
     Mask,
     Pixels,
@@ -22,10 +22,10 @@ from edge_mnn.ocr.sheet.pixels import (
     darkness,
     grown,
     opened,
-    overview,
     resized,
     side_lengths,
     size_of,
+    whole_page,
 )
 from edge_mnn.ocr.sheet.tables import cells_of, nodes_on_template
 from edge_mnn.records import FormError, PictureError
@@ -40,14 +40,14 @@ FIELD_HEIGHT = 36  # pixels that the lowest field should get
 @dataclass(frozen=True)
 class TemplatePage:
     number: int
-    look: Look  # of its print alone
+    overview: Overview  # of its print alone
     layout: Layout | None = None  # None for a page without fields
     is_filled: bool = False  # a sample, whose writing no other sheet has
 
     @cached_property
     def _near_fields(self) -> Pixels:
-        """1 in and around the fields, at half the size of `look`."""
-        mask = np.zeros([-(-side // 2) for side in self.look.dark.shape], np.uint8)
+        """1 in and around the fields, at half the size of `overview`."""
+        mask = np.zeros([-(-side // 2) for side in self.overview.dark.shape], np.uint8)
         if self.layout:
             scale = max(mask.shape) / max(self.layout.printed.shape)
             for area in self.layout.areas:
@@ -61,8 +61,8 @@ class TemplatePage:
 
     @cached_property
     def anchors(self) -> Points:
-        """Corners of the print (n, 2), spread over the page, in whole pixels of `look`."""
-        small = cv2.pyrDown(self.look.smooth)
+        """Corners of the print (n, 2), spread over the page, in whole pixels of `overview`."""
+        small = cv2.pyrDown(self.overview.smooth)
         # A watermark may lie elsewhere on the next print run, or not show at all.
         small *= grown(small > 0.45 * small.max(), 5)
         spread = 0.8 * np.sqrt(np.count_nonzero(grown(small > 20, 9)) / ANCHORS)
@@ -78,11 +78,11 @@ class TemplatePage:
 
     @cached_property
     def patches(self) -> list[Pixels]:
-        return _around(self.anchors, self.look.smooth)
+        return _around(self.anchors, self.overview.smooth)
 
     @cached_property
     def pitches(self) -> list[Points]:
-        """The steps from one cell of its tables to the next, in pixels of `look`."""
+        """The steps from one cell of its tables to the next, in pixels of `overview`."""
         if not self.layout or not (cells := [area.corners for area in self.layout.areas if area.is_cell]):
             return []
         width, height = np.median(side_lengths(np.array(cells)), axis=0) * SIDE / max(self.layout.printed.shape)
@@ -91,7 +91,7 @@ class TemplatePage:
     @cached_property
     def is_distinct(self) -> Mask:
         """For each anchor, whether it is more than ruling, which looks the same one row further on."""
-        ink = self.look.dark > 60
+        ink = self.overview.dark > 60
         ruling = grown(opened(grown(ink, 1, 3), 41, 1) | opened(grown(ink, 3, 1), 1, 41), 3)
         return np.array([patch.sum() > PATCH for patch in _around(self.anchors, ink & ~ruling)], bool)
 
@@ -114,7 +114,7 @@ def _load(form: Form, path: Path, version: object) -> list[TemplatePage]:
         if page.pages_in_file > MAX_PAGES:
             raise FormError(f"{path} has more than {MAX_PAGES} pages: keep only those of one sheet")
         pages.append(_prepared(page, form))
-        if pages[-1].layout and (min(pages[-1].look.dark.shape) < PATCH or len(pages[-1].anchors) < 4):
+        if pages[-1].layout and (min(pages[-1].overview.dark.shape) < PATCH or len(pages[-1].anchors) < 4):
             raise FormError(f"page {page.number} of {path} has too little print to align by: take it out of the form")
     for field in (*form.fields, *form.tables):
         if field.page > len(pages):
@@ -126,9 +126,9 @@ def _prepared(page: Page, form: Form) -> TemplatePage:
     fields = [field for field in form.all_fields if field.page == page.number]
     tables = [table for table in form.tables if table.page == page.number]
     if not fields and not tables:
-        return TemplatePage(page.number, Look.of(overview(page, SIDE)), None, bool(form.sample))
+        return TemplatePage(page.number, Overview.of(whole_page(page, SIDE)), None, bool(form.sample))
     lowest = min(field.region[3] - field.region[1] for field in (*fields, *tables)) * page.size[1] / max(page.size)
-    grey = overview(page, int(min(np.clip(FIELD_HEIGHT / lowest, *FINE_SIDES), 2 * max(page.size))))
+    grey = whole_page(page, int(min(np.clip(FIELD_HEIGHT / lowest, *FINE_SIDES), 2 * max(page.size))))
     dark = darkness(grey, 25)
     solid = 255 * (grey < np.median(grey[::9, ::9]) // 3).view(np.uint8)  # bars are too wide to have a darkness
     areas = [Area(field, corners_of(field.region) * size_of(grey)) for field in form.fields if field in fields]
@@ -138,7 +138,7 @@ def _prepared(page: Page, form: Form) -> TemplatePage:
     if changing:
         writing = _writing(dark | solid, changing)
         grey, dark, solid = np.where(writing, closed(grey, 25, 25), grey), dark * ~writing, solid * ~writing
-    return TemplatePage(page.number, Look.of(resized(grey, SIDE)), Layout(areas, dark | solid), bool(form.sample))
+    return TemplatePage(page.number, Overview.of(resized(grey, SIDE)), Layout(areas, dark | solid), bool(form.sample))
 
 
 def _writing(dark: Pixels, areas: list[Area]) -> Mask:

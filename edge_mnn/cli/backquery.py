@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge_mnn.cli.modelling import say
+from edge_mnn.cli.messages import say
 from edge_mnn.cli.options import home_option
 from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.records import EdgeMnnError

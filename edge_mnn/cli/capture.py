@@ -14,6 +14,7 @@ from typing import Any
 
 import click
 
+from edge_mnn.cli.messages import say
 from edge_mnn.cli.options import home_option
 from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.disk import write_whole
@@ -75,7 +76,7 @@ def _repeat(shoot: Callable[[], None], every: float) -> None:
                 fault = None
             except EdgeMnnError as error:
                 if fault != str(error):
-                    click.echo(f"Error: {error}", err=True)
+                    say(f"Error: {error}")
                 fault = str(error)
 
 
@@ -121,7 +122,7 @@ def _show(home: Home, answer: dict[str, Any], as_json: bool) -> None:
         sys.stdout.writelines(map(json_line if as_json else entry_line, map(history.get, answer["ids"])))
     sys.stdout.flush()
     if not answer["new"]:
-        click.echo("This card was already recorded, so no row was added; --again adds one.", err=True)
+        say("This card was already recorded, so no row was added; --again adds one.")
 
 
 def _save(jpeg: bytes, path: Path) -> None:
@@ -131,7 +132,7 @@ def _save(jpeg: bytes, path: Path) -> None:
 
         Image.open(io.BytesIO(jpeg)).save(content := io.BytesIO(), kind)
     write_whole(path, content.getvalue())
-    click.echo(f"Saved {path}", err=True)
+    say(f"Saved {path}")
 
 
 def _numbered(path: Path) -> Iterator[Path]:

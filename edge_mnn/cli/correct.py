@@ -2,6 +2,7 @@
 
 import click
 
+from edge_mnn.cli.messages import say
 from edge_mnn.cli.options import existing_home_option
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home
@@ -32,4 +33,4 @@ def command(home: Home, id: int, text: str | None, accept: bool, none: bool, for
         raise EdgeMnnError(f"{error}; to store it all the same, add --force") from error
     click.echo(printable(f"{entry.corrects} {entry.label}: {entry.correction or 'no number'}"))
     for total in wrong_sums(home, entry):
-        click.echo(printable(f"On this sheet, {total.entry.field} (id {total.entry.id}) {total.note}"), err=True)
+        say(f"On this sheet, {total.entry.field} (id {total.entry.id}) {total.note}")

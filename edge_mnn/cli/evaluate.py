@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from edge_mnn.cli.fields import reading_options
+from edge_mnn.cli.messages import with_progress
 from edge_mnn.cli.outputs import PLOT_FILE
-from edge_mnn.cli.progress import with_progress
 from edge_mnn.forms.form import Form
 from edge_mnn.records import WHOLE_PAGE
 from edge_mnn.store.paths import path_as_text

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from edge_mnn.cli.modelling import EXISTING, destination, destination_options, say, test_option
+from edge_mnn.cli.messages import say
+from edge_mnn.cli.modelling import EXISTING, destination, destination_options, test_option
 from edge_mnn.store.paths import Home
 from edge_mnn.text import printable
 

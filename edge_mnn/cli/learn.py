@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from edge_mnn.cli.modelling import EXISTING, give_way, say
+from edge_mnn.cli.messages import say
+from edge_mnn.cli.modelling import EXISTING, give_way
 from edge_mnn.cli.options import home_option
 from edge_mnn.forms.form import Field, Form
 from edge_mnn.store.paths import Home

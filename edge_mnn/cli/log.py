@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from edge_mnn.cli.messages import say, warn
 from edge_mnn.cli.options import existing_home_option, since_option, until_option
-from edge_mnn.cli.outputs import OutputFile, csv_stdout
+from edge_mnn.cli.outputs import OutputFile, csv_stdout, require_one_format
 from edge_mnn.records import Status
 from edge_mnn.store.paths import Home, shut_out_note
 from edge_mnn.text import confidence_text, printable
@@ -60,8 +62,7 @@ def command(
 
     Example: edge-mnn log --form exam --since today --xlsx marks.xlsx
     """
-    if as_json + as_csv + bool(xlsx) > 1:
-        raise click.UsageError("give only one of --json, --csv and --xlsx")
+    require_one_format(as_json, as_csv, xlsx)
     if xlsx and (follow or limit is not None):
         raise click.UsageError("--xlsx writes every match once: leave out --follow and --limit")
     from edge_mnn.exports import text as export
@@ -70,26 +71,23 @@ def command(
 
     wanted = Filter(statuses, form, since, until, search, to_review=review, all=everything)
     if note := shut_out_note(home):
-        click.echo(note, err=True)
+        say(note)
     with History(home, create=follow) as history:
-        if not history.newest(wanted, limit=1):
-            click.echo(nothing_found(history, wanted), err=True)
+        if not (any_match := history.newest(wanted, limit=1)):
+            say(nothing_found(history, wanted))
         if xlsx:
-            for warning in write_xlsx(history, wanted, xlsx):
-                click.echo(f"Warning: {printable(warning)}", err=True)
-            click.echo(f"Wrote {xlsx}", err=True)
+            warn(write_xlsx(history, wanted, xlsx))
+            say(f"Wrote {xlsx}")
         elif as_json:
-            _print(history, wanted, limit, follow, lambda entries: map(export.json_line, entries))
+            _print(history, wanted, limit, follow, partial(map, export.json_line))
         elif as_csv:
             csv_stdout()
             sys.stdout.write(export.CSV_HEADER)
             _print(history, wanted, limit, follow, export.csv_rows)
         else:
-            if follow or history.newest(wanted, limit=1):
+            if follow or any_match:
                 sys.stdout.write(HEADING)
-            _print(
-                history, wanted, NEWEST if limit is None else limit, follow, lambda entries: map(entry_line, entries)
-            )
+            _print(history, wanted, NEWEST if limit is None else limit, follow, partial(map, entry_line))
 
 
 def _print(

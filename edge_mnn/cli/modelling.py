@@ -10,7 +10,6 @@ import click
 from edge_mnn.cli.options import home_option
 from edge_mnn.cli.outputs import OutputFile
 from edge_mnn.store.paths import Home
-from edge_mnn.text import printable
 
 if TYPE_CHECKING:
     from edge_mnn.training.keep import Destination
@@ -38,10 +37,6 @@ def destination(home: Home, name: str | None, use: bool, output: Path | None) ->
     chosen = Destination(home, name, use, output)
     chosen.check()
     return chosen
-
-
-def say(message: str) -> None:
-    click.echo(printable(message), err=True)
 
 
 def give_way() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edge_mnn.cli.modelling import say
+from edge_mnn.cli.messages import say
 from edge_mnn.cli.options import home_option
 from edge_mnn.store.models import list_models, model_path
 from edge_mnn.store.paths import Home

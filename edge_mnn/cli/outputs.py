@@ -1,4 +1,4 @@
-"""Where commands write: the type of every option that names a file, and standard output for CSV."""
+"""Where commands write their data: the type of every option that names a file, and the choice of a format."""
 
 import os
 import sys
@@ -27,6 +27,11 @@ class OutputFile(click.Path):
 
 
 PLOT_FILE = OutputFile(".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def require_one_format(as_json: bool, as_csv: bool, xlsx: Path | None) -> None:
+    if as_json + as_csv + bool(xlsx) > 1:
+        raise click.UsageError("give only one of --json, --csv and --xlsx")
 
 
 def csv_stdout() -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from edge_mnn.cli.fields import reading_options
-from edge_mnn.cli.outputs import OutputFile, csv_stdout
-from edge_mnn.cli.progress import with_progress
+from edge_mnn.cli.messages import say, warn, with_progress
+from edge_mnn.cli.outputs import OutputFile, csv_stdout, require_one_format
 from edge_mnn.forms.form import Form, cell_of
 from edge_mnn.imaging.folders import pictures_in
 from edge_mnn.records import EdgeMnnError, Reading, Status
@@ -51,8 +51,7 @@ def command(
     """
     from edge_mnn.ocr.batch import read_files
 
-    if as_json + as_csv + bool(xlsx) > 1:
-        raise click.UsageError("give only one of --json, --csv and --xlsx")
+    require_one_format(as_json, as_csv, xlsx)
     if scores and (as_csv or xlsx):
         raise click.UsageError("--scores goes with plain text or --json")
     if explanation:
@@ -73,14 +72,13 @@ def command(
             if reading.status == Status.FAILED:
                 failed = True
                 if not is_seen:
-                    click.echo(f"Error: {_shown(reading.source)}: {reading.reason}", err=True)
+                    say(f"Error: {_shown(reading.source)}: {reading.reason}")
 
     if xlsx:
         from edge_mnn.exports.workbook import write_readings
 
-        for warning in write_readings(readings(), form, xlsx):
-            click.echo(f"Warning: {warning}", err=True)
-        click.echo(f"Wrote {xlsx}", err=True)
+        warn(write_readings(readings(), form, xlsx))
+        say(f"Wrote {xlsx}")
     elif as_csv:
         from edge_mnn.exports.text import csv_of_readings
 
@@ -102,7 +100,7 @@ def _explained(files: list[str], model: Path, form: Form, target: Path) -> Itera
     yield from (read_file(file, engine, form, explanation.add) for file in files)
     if explanation.save(target):
         drawn = explanation.drawn
-        click.echo(f"Drew {f'the first {drawn} readings' if drawn == MAX_FIELDS else 'that'} in {target}", err=True)
+        say(f"Drew {f'the first {drawn} readings' if drawn == MAX_FIELDS else 'that'} in {target}")
 
 
 def _shown(path: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from edge_mnn.cli.log import nothing_found
+from edge_mnn.cli.messages import say, warn
 from edge_mnn.cli.options import existing_home_option, since_option, until_option
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home, path_as_text
@@ -35,20 +36,19 @@ def command(home: Home, folder: Path, form: str, since: datetime | None, until: 
     with History(home, create=False) as history:
         if not history.newest(wanted, limit=1):
             raise EdgeMnnError(nothing_found(history, wanted))
-        for warning in shortcomings(home, form):
-            click.echo(f"Warning: {printable(warning)}", err=True)
+        warn(shortcomings(home, form))
         for part in split(history, wanted, folder):
             failed |= part.problem is not None
-            written.add(part.path)
+            written.add(part.path and part.path.name)
             if as_json:
                 click.echo(json.dumps(part._asdict() | {"path": part.path and path_as_text(part.path)}))
             elif part.path:
                 pages = f"page {part.first}" if part.first == part.last else f"pages {part.first} to {part.last}"
                 click.echo(printable(f"{path_as_text(part.path)}: {part.source}, {pages}"))
             else:
-                click.echo(printable(f"Error: {part.source} page {part.first}: {part.problem}"), err=True)
-    if older := sorted(path.name for path in folder.glob("*.pdf") if path not in written):
+                say(f"Error: {part.source} page {part.first}: {part.problem}")
+    if older := sorted({path.name for path in folder.glob("*.pdf")} - written):
         note = f"{path_as_text(folder)} also holds {len(older)} from before, such as {path_as_text(older[0])}"
-        click.echo(printable(f"{note}: remove what is out of date before you hand them out"), err=True)
+        say(f"{note}: remove what is out of date before you hand them out")
     if failed:
         raise SystemExit(1)

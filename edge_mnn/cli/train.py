@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_mnn.cli.modelling import EXISTING, destination, destination_options, give_way, say, test_option
+from edge_mnn.cli.messages import say
+from edge_mnn.cli.modelling import EXISTING, destination, destination_options, give_way, test_option
 from edge_mnn.cli.outputs import PLOT_FILE
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.store.paths import Home

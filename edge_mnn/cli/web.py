@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import click
 
+from edge_mnn.cli.messages import say
 from edge_mnn.cli.options import home_option
 from edge_mnn.extras import optional_module
 from edge_mnn.store.access import page_link
@@ -31,5 +32,5 @@ def command(home: Home, host: str | None, port: int | None) -> None:
         link = page_link(home, usual) or ""
         if not sys.stderr.isatty():  # more people can read a journal than the secret's file
             link = f"{link.partition('?')[0]}; `edge-mnn status` prints the link with its secret"
-        click.echo(f"The review page is at {link}", err=True)
+        say(f"The review page is at {link}")
         serve()

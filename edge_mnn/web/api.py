@@ -4,7 +4,8 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -20,13 +21,12 @@ from edge_mnn.store.client import wake_service
 from edge_mnn.store.correct import BrokenRuleError, correct
 from edge_mnn.store.entries import Arrival, Entry, new_claim
 from edge_mnn.store.forms import form_if_any
-from edge_mnn.store.history import LAST_ID, Filter
-from edge_mnn.store.query import parse_time
+from edge_mnn.store.history import LAST_ID
 from edge_mnn.store.settings import load_settings
 from edge_mnn.store.spool import spooled
 from edge_mnn.toml_tables import nearest
 from edge_mnn.web.context import find_reading, history, site
-from edge_mnn.web.readings import LONGEST_SEARCH
+from edge_mnn.web.readings import requested_filter
 from edge_mnn.web.uploads import uploaded_file
 
 USUAL_LIMIT, MAX_LIMIT = 1000, 10_000
@@ -42,7 +42,7 @@ def read() -> Response:
     form, keep = request.args.get("form") or None, _flag("keep")
     with uploaded_file() as (path, name):
         answers = site().renderer.answers("read_upload", path=str(path), source=name, form=form)
-        with spooled(map(Reading.from_dict, answers)) as readings:
+        with closing(answers), spooled(map(Reading.from_dict, answers)) as readings:
             for first in islice(readings, 1):
                 if first.status == Status.FAILED:
                     raise EdgeMnnError(f"{name}: {first.reason}")
@@ -57,16 +57,7 @@ def readings() -> Response:
     statuses = tuple(status for listed in request.args.getlist("status") for status in listed.split(","))
     if not set(statuses) <= set(Status):
         raise EdgeMnnError(f"status must be one of {', '.join(Status)}")
-    since, until = request.args.get("since"), request.args.get("until")
-    wanted = Filter(
-        statuses,
-        request.args.get("form") or None,
-        parse_time(since) if since else None,
-        parse_time(until, end=True) if until else None,
-        request.args.get("search", "")[:LONGEST_SEARCH],
-        to_review=_flag("review"),
-        all=_flag("all"),
-    )
+    wanted = replace(requested_filter("search"), statuses=statuses, to_review=_flag("review"), all=_flag("all"))
     after, limit = _count("after", 0, LAST_ID), _count("limit", USUAL_LIMIT, MAX_LIMIT)
     return _listing(map(json_line, history().readings(wanted, after, limit)))
 

@@ -4,6 +4,7 @@ import base64
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
@@ -109,16 +110,20 @@ def stored_file(entry: Entry) -> Path:
     return path
 
 
+def requested_filter(search_key: str) -> Filter:
+    """The form, the times and the search in the request's address."""
+    since, until = request.args.get("since"), request.args.get("until")
+    return Filter(
+        form=request.args.get("form") or None,
+        since=parse_time(since) if since else None,
+        until=parse_time(until, end=True) if until else None,
+        search=request.args.get(search_key, "")[:LONGEST_SEARCH],
+    )
+
+
 def _wanted() -> Filter:
     status = request.args.get("status", "")
     if status not in ("", "corrected", *Status):
         abort(400, f"The status must be one of {', '.join(Status)} or corrected.")
-    since, until = request.args.get("since"), request.args.get("until")
-    return Filter(
-        statuses=(status,) if status in tuple(Status) else (),
-        corrected=status == "corrected",
-        form=request.args.get("form") or None,
-        since=parse_time(since) if since else None,
-        until=parse_time(until, end=True) if until else None,
-        search=request.args.get("q", "")[:LONGEST_SEARCH],
-    )
+    statuses = (status,) if status in tuple(Status) else ()
+    return replace(requested_filter("q"), statuses=statuses, corrected=status == "corrected")

@@ -6,7 +6,7 @@ that crashes or hangs a decoder costs one picture.
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any
 
 from edge_mnn.children import Child
@@ -29,8 +29,11 @@ class Renderer:
         (answer,) = self.answers(job, **arguments)
         return answer
 
-    def answers(self, job: str, **arguments: Any) -> Iterator[Any]:
-        """Run one of `web.pictures.JOBS`, after any that came first. Each of its answers has its own deadline."""
+    def answers(self, job: str, **arguments: Any) -> Generator[Any, None, None]:
+        """Run one of `web.pictures.JOBS`, after any that came first. Each of its answers has its own deadline.
+
+        No other job starts until this generator is used up or closed.
+        """
         with self._turn:
             if self._child is None or self._child.process.poll() is not None:
                 self._end_child()

@@ -21,7 +21,7 @@ CHARACTER_WIDTH = 0.028  # of a page on a phone
 
 class Sum(NamedTuple):
     parts: list[Grade]  # those with writing, or a doubt
-    total: Decimal | None  # None while a part is no number
+    total: str  # "?" while a part is no number
 
 
 class Sheet:
@@ -73,8 +73,9 @@ class Sheet:
             return None
         grades = (self.grades.get(part.name) for part in self.form.parts_of(field))
         parts = [grade for grade in grades if grade and (grade.text or grade.mark)]
-        is_known = all(NUMBER.fullmatch(grade.text) for grade in parts)
-        return Sum(parts, sum((Decimal(grade.text) for grade in parts), Decimal(0)) if is_known else None)
+        if not all(NUMBER.fullmatch(grade.text) for grade in parts):
+            return Sum(parts, "?")
+        return Sum(parts, f"{sum((Decimal(grade.text) for grade in parts), Decimal(0)).normalize():f}")
 
     def offers(self, entry: Entry) -> list[tuple[str, str]]:
         """The allowed values that are near to what was read, each with its name on the class list."""

@@ -67,7 +67,7 @@ def test_wrong_usage_is_one_line_and_exit_code_2(run, words, message):
         ("read labelled --allowed 12,15 --length 3", "write each number in full"),
     ],
 )
-def test_a_fault_is_one_line_with_its_mend_and_comes_before_the_work(run, words, message):
+def test_a_fault_is_one_line_with_its_fix_and_comes_before_the_work(run, words, message):
     result = run(*words.split())
     assert result.exit_code == 1
     assert message in error_of(result)
@@ -142,7 +142,7 @@ def test_a_confidence_below_a_bar_is_never_shown_as_reaching_it():
     assert [confidence_text(value) for value in (0.89996, 0.99999, 0.29, 1)] == ["0.899", "0.999", "0.290", "1.000"]
 
 
-def test_a_full_disk_is_named_with_its_mend():
+def test_a_full_disk_is_named_with_its_fix():
     assert (
         fault_text(OSError(errno.ENOSPC, "No space left", "a.npz"))
         == "cannot use a.npz: No space left; free some space"

@@ -101,7 +101,7 @@ def test_every_format_gives_the_same_number(kind):
     assert text_of(FORMATS[kind](written("042"))) == "042"
 
 
-def test_heic_named_png_is_read_or_else_named_with_its_mend(run, tmp_path, monkeypatch):
+def test_heic_named_png_is_read_or_else_named_with_its_fix(run, tmp_path, monkeypatch):
     (tmp_path / "photo.png").write_bytes(heic(written("3")))
     written("7").save(tmp_path / "then.png")
     assert [reading["text"] for reading in objects(run("read", tmp_path, "--json"))] == ["3", "7"]
@@ -195,7 +195,7 @@ def test_bad_files_fail_and_the_rest_are_still_read(run, tmp_path):
     assert (result.exit_code, len(result.stderr.splitlines())) == (1, 4)
 
 
-def test_a_folder_gives_its_pictures_in_order_and_no_litter(run, tmp_path):
+def test_a_folder_gives_its_pictures_in_order_and_no_ignored_files(run, tmp_path):
     names = ["a.jpg", "b/c.PNG", "no-suffix", "._a.jpg", ".stversions/old.png", "d.png.part", "Thumbs.db"]
     for name in names:
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -1,5 +1,7 @@
 """The review queue in real Chromium, with a slow server and quick hands."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -171,13 +173,13 @@ def test_a_double_tap_or_a_held_key_is_one_action(visit, home):
 
 
 def test_a_sheet_is_reviewed_with_its_names_and_its_sum_and_can_be_discarded(visit, home):
-    record_sheet(home, "exam", student="10284?", q1="7?", q2="2", total="9")
+    record_sheet(home, "exam", student="10284?", q1="7?", q2="2.0", total="9")
     record_sheet(home, "exam", student="5?", q1="1?", q2="2", total="3")
     record(home, "8")
     page = visit("/review?form=exam")
     expect(seen(page, "#progress")).to_contain_text("4 to go")
     expect(page.locator(".sheet rect")).to_have_count(4)
-    expect(seen(page, "#values")).to_contain_text("7 + 2 = 9")
+    expect(seen(page, "#values")).to_contain_text(re.compile(r"7 \+ 2.0 = 9(?!\.)"))
     expect(seen(page, "[data-offer]")).to_have_text(["10234 Student <b>A", "10243 Student B"])
     at(page, 1, "Enter")
     expect(seen(page, "#question")).to_contain_text("not on the list")
@@ -194,13 +196,13 @@ def test_a_sheet_is_reviewed_with_its_names_and_its_sum_and_can_be_discarded(vis
     at(page, 5)
     page.locator("#spoilt").get_by_role("link", name="total").click()
     at(page, 4)
-    expect(seen(page, "#shown")).to_contain_text("77 + 2 = 79")
+    expect(seen(page, "#shown")).to_contain_text("77 + 2.0 = 79")
     press(page, *"79", "Enter")
 
     at(page, 5)
     page.get_by_role("button", name="Discard sheet").click()
     expect(seen(page, "#finished")).to_contain_text("Nothing to review")
-    assert values(home) == ["10234", "77", "2", "79", None]
+    assert values(home) == ["10234", "77", "2.0", "79", None]
     press(page, "ArrowUp")
     at(page, 5)
     page.get_by_role("button", name="Restore sheet").click()

@@ -321,10 +321,10 @@ def test_models_can_be_rolled_back_and_put_in_use(client, home):
 
 def test_learning_shows_before_and_after(app, client, monkeypatch):
     changes = [Change(Tally(count, count - 9, 0, 2), Tally(count, count - 1, 0, 0)) for count in (50, 400, 120)]
-    lesson = LearningResult(
+    result = LearningResult(
         Trial(50, [], ["reading 7"], *changes), "default-1", "learned-2", "learned-2 is now in use."
     )
-    monkeypatch.setattr(commands, "PROGRAM", [sys.executable, "-c", f"print({json.dumps(lesson.as_dict())!r})"])
+    monkeypatch.setattr(commands, "PROGRAM", [sys.executable, "-c", f"print({json.dumps(result.as_dict())!r})"])
     client.post("/learn")
     wait_for(lambda: not app.extensions["site"].learn.run.running)
     shown = " ".join(re.sub("<[^>]+>", " ", client.get("/review").text).split())

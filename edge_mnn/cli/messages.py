@@ -1,11 +1,24 @@
-"""A progress bar for a person who is waiting."""
+"""What commands tell a person, on standard error: one line each, and a progress bar."""
 
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+import click
+
+from edge_mnn.text import printable
+
 Item = TypeVar("Item")
 FEW = 16
+
+
+def say(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}")
 
 
 def with_progress(items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:

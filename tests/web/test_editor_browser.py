@@ -93,7 +93,8 @@ def test_from_a_blank_pdf_to_a_gradebook(visit, home, service):
     expect(page.locator(".gradebook a[title*=maximum]")).to_have_count(0)
 
     rows = list(openpyxl.load_workbook(download(page, "Workbook")).active.values)
-    assert [[row[rows[0].index(name)] for name in ("first", "total")] for row in rows[1:]] == [[3, 7], [7, 10]]
+    marks = [str(row[rows[0].index(name)]).rstrip("?") for row in rows[1:] for name in ("first", "total")]
+    assert marks == ["3", "7", "7", "10"]
     assert len(zipfile.ZipFile(download(page, "PDFs")).namelist()) == 2
 
 

@@ -2,7 +2,7 @@
 
 import { asJson, draft, reference, select, setKey, update, view } from "./draft.js";
 import { find, formData, onClick, onFiles, pause, request, say, swap } from "./page.js";
-import { fileName, numberIn } from "./rules.js";
+import { plainName, numberIn } from "./rules.js";
 
 const FRAME_MS = 250;
 const RETRY_MS = 2000;
@@ -63,7 +63,7 @@ function draw() {
   find("#tools").hidden = !address;
   if (!address) find("#window").hidden = find("#source-fault").hidden = true;
   const kind = draft.keys.template ? "blank" : "filled";
-  find("#reference").textContent = reference() ? `Aligned to ${fileName(reference())}, a ${kind} sheet.` : "Pages are read as they lie.";
+  find("#reference").textContent = reference() ? `Aligned to ${plainName(reference())}, a ${kind} sheet.` : "Pages are read as they lie.";
   find("#no-reference").hidden = !reference();
   find("#keep-view").hidden = Boolean(reference()) || !address;
   find("#sources").hidden = !address;
@@ -97,7 +97,7 @@ async function tryOn(from) {
     const html = await response.text();
     if (turn === trials) swap(html, "#tried");
   } catch (error) {
-    if (turn === trials) say(error.message, "#trial-fault");
+    if (turn === trials) say(plainName(error.message), "#trial-fault");
   }
   if (turn === trials) find("#trying").hidden = true;
 }
@@ -113,7 +113,7 @@ async function save(overwrite) {
   } catch (error) {
     if (error.status === 409) return confirm(error.message) && save("yes");
     select(draft.parts.find((part) => error.message.startsWith(`“${part.name.trim()}”`)) ?? view.selected);
-    say(error.message);
+    say(plainName(error.message));
   }
 }
 

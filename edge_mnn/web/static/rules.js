@@ -16,7 +16,8 @@ export function numberIn({ value }) {
   return value.trim() ? (Number.isFinite(number) ? number : value) : undefined;
 }
 
-export const fileName = (file) => file.replace(/^files\/(.*)-[0-9a-f]{8}/, "$1");
+/** An upload by the name that it came with, also within a message. */
+export const plainName = (text) => text.replace(/files\/(\S*)-[0-9a-f]{8}/, "$1");
 
 function listOf({ keys: { allowed } }) {
   return typeof allowed === "string" ? { file: allowed } : allowed?.file ? allowed : null;
@@ -83,7 +84,7 @@ function fill() {
     const label = [heading, example].filter(Boolean).join(": ") || "Choose one";
     return new Option(label, heading ?? "", false, heading === (list?.column ?? null));
   }));
-  find("#list-name").textContent = list ? fileName(list.file) : "A CSV file, with numbers and names";
+  find("#list-name").textContent = list ? plainName(list.file) : "A CSV file, with numbers and names";
   find("#no-list").hidden = inputs.column.parentNode.hidden = !list;
   inputs.allowed.parentNode.hidden = Boolean(list);
   find("#listing").open = Boolean(keys.allowed);

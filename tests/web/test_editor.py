@@ -103,7 +103,9 @@ def test_a_table_is_shown_by_its_rows_that_are_not_blank(client, home):
     record_sheet(
         home, "list", **{f"t.{1 + n // 2}.{1 + n % 2}": text for n, text in enumerate(["5", "", "", "", "", "8?"])}
     )
-    table = client.get("/review").text.partition("<table>")[2].partition("</table>")[0]
+    page = client.get("/review").text
+    assert "<bdi>t</bdi>, row 3, column 2" in page
+    table = page.partition("<table>")[2].partition("</table>")[0]
     assert " ".join(re.sub("<[^>]+>", " ", table).split()) == "t 1 2 1 5 \N{EN DASH} 3 \N{EN DASH} 8"
 
 

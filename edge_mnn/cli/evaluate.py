@@ -65,8 +65,10 @@ def _outcomes(path: Path, model: Path, network: "Network", form: Form) -> Iterat
         pictures = labelled_pictures(path)
         return with_progress(picture_outcomes(pictures, model, form), len(pictures), "picture")
     digits = read_mnist(path, "test")
-    if len(form.fields) > 1 or form.fields[0].region != WHOLE_PAGE:
-        raise click.UsageError(f"{path} holds 28x28 digits, which have no regions: leave out --form and --region")
+    if form.tables or len(form.fields) > 1 or form.fields[0].region != WHOLE_PAGE:
+        raise click.UsageError(
+            f"{path} holds 28x28 digits, which have no regions: leave out --form, --region and --table"
+        )
     return digit_outcomes(digits, str(path), network, form.fields[0])
 
 

@@ -46,6 +46,7 @@ def error_of(result):
         ("capture --every nan", "give a number of seconds"),
         ("models remove x", "(see `cli models --help`)"),
         ("read x.png --allowed 1,2 --column A", "--column goes with --allowed FILE"),
+        ("evaluate digits.csv --table", "have no regions"),
     ],
 )
 def test_wrong_usage_is_one_line_and_exit_code_2(run, words, message):

@@ -44,6 +44,7 @@ class Database:
             self.run("PRAGMA synchronous = FULL")  # NORMAL can lose the last commits in a power cut
             if self._format() < FORMAT:
                 self._upgrade()
+            self.run("PRAGMA cache_size = -256")  # in KB: the system caches the file anyway
         except BaseException:
             self.close()
             raise

@@ -22,7 +22,7 @@ from edge_mnn.store.trend import with_trend
 
 __all__ = ["ALL", "LAST_ID", "Filter", "History"]
 
-BATCH = 2000  # rows for each query of a long listing, so that a slow consumer holds no snapshot open
+BATCH = 200  # rows for each query of a long listing, so that it holds little memory, and no snapshot open
 # In the order of Entry's attributes.
 STORED = """time, arrival, source, page, form, field, text, status, confidence, reason, model, correction, corrects,
     sheet, event, replaces, replaced, discarded, optional, characters, place"""

@@ -9,7 +9,7 @@ from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.ocr.views import FEED_ERROR
+from edge_mnn.ocr.views import COMFORTABLE, FEED_ERROR, Crop
 from edge_mnn.records import WHOLE_PAGE
 
 
@@ -41,13 +41,27 @@ def place_doubts(
 def _runs_on(engine: Engine, page: Page, field: Field, transcript: Transcript) -> bool:
     """Whether a number that sticks out of its region has further digits, beyond where the engine searched."""
     boxes = np.array([character.box for character in transcript.characters])
-    first, last = boxes[:, 0].min(), boxes[:, 2].max()
-    digit = (boxes[:, 3] - boxes[:, 1]).max() * page.size[1] / page.size[0]  # a digit's height, as a share of the width
-    unseen = min(0, FEED_ERROR * min(page.size) / page.size[0] - 1.5 * digit)
+    (first, high), (last, low) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    tall = (boxes[:, 3] - boxes[:, 1]).max()
+    digit = tall * page.size[1] / page.size[0]  # a digit's height, as a share of the width
+    high, low = max(high - tall / 2, 0), min(low + tall / 2, 1)
     left, top, right, bottom = field.region
-    wider_left = max(first - 2 * digit, 0) if first < left - unseen else left
-    wider_right = min(last + 2 * digit, 1) if last > right + unseen else right
-    if (wider_left, wider_right) == (left, right):
+    searched_left, _, searched_right, _ = Crop.around(page, field.region).box
+    flanks = []  # where a further digit would have been beyond the search, or cut by its edge
+    if searched_left > 0 and first < max(left, searched_left + 1.5 * digit):
+        left = max(first - 2 * digit, 0)
+        flanks.append((left, high, min(first, searched_left + digit / 2), low))
+    if searched_right < 1 and last > min(right, searched_right - 1.5 * digit):
+        right = min(last + 2 * digit, 1)
+        flanks.append((max(last, searched_right - digit / 2), high, right, low))
+    scale = COMFORTABLE / (tall * page.size[1])
+    if not _has_ink(engine, [Crop(page, flank).scaled(scale) for flank in flanks if flank[0] < flank[2]]):
         return False
-    (again,) = engine.read_fields([(page, replace(field, region=(wider_left, top, wider_right, bottom)))])
+    (again,) = engine.read_fields([(page, replace(field, region=(left, top, right, bottom)))])
     return len(again.inputs) > len(transcript.inputs)
+
+
+def _has_ink(engine: Engine, crops: Sequence[Crop]) -> bool:
+    """Whether any has half a digit's height of ink. To see that costs far less than to read the number again."""
+    views = engine.segment([tone for crop in crops for tone in crop.tones()])
+    return any((view.segmentation.ink > 0.5).sum() > COMFORTABLE / 2 for view in views)

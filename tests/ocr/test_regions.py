@@ -2,7 +2,7 @@
 
 import pytest
 
-from edge_mnn import Field, Form, read
+from edge_mnn import Engine, Field, Form, read
 from tests.support.sheets import filled, outcome_of, paper, pile, region
 
 LOT = Field("lot", region(60, 100, 120, 125))
@@ -25,6 +25,14 @@ def test_a_number_that_has_slid_out_is_whole_or_unsure(x):
 
 def test_another_number_within_a_shift_makes_it_unsure():
     assert outcomes(filled(paper(), ("4725", 90, 118), ("38", 90, 129)), LOT) == ["unsure"]
+
+
+@pytest.mark.parametrize(("written", "is_read_again"), [("47", False), ("47235", True)])
+def test_a_large_number_at_the_edge_is_read_again_only_if_there_is_ink_beyond(written, is_read_again, monkeypatch):
+    regions, read_fields = [], Engine.read_fields
+    monkeypatch.setattr(Engine, "read_fields", lambda *given: regions.append(given[1]) or read_fields(*given))
+    (outcome,) = outcomes(filled(paper(), (written, 100 + 5 * len(written), 112), height=12), LOT)
+    assert (outcome, len(regions)) == (("unsure", 2) if is_read_again else (written, 1))
 
 
 def test_a_number_that_could_have_slid_in_from_the_next_field_is_unsure():

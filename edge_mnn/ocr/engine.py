@@ -30,6 +30,8 @@ SETTLED = 0.98  # a line that is this sure needs no vote
 CLEARLY_BETTER, POOR = 0.05, 0.5
 TOO_MUCH = Transcript("", 0.0, "there is too much writing to find the number: give its region")
 
+Attempt = tuple[Crop, Transcript]
+
 
 class Engine:
     """Holds every network that reads. Each stage takes and returns plain data, and `read_fields` chains them."""
@@ -118,39 +120,42 @@ class Engine:
 
     def _read_batch(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
         displays, writing = ([each for each in batch if each[1].display == wanted] for wanted in (True, False))
-        shown = iter(self.read_displays(displays) if displays else [])
-        written = iter(self.read_writing(writing) if writing else [])
+        reader = DisplayReader(self.parts["locator"], self.parts["display"], self.model)
+        shown = iter(reader.read(displays) if displays else [])
+        written = iter(reader.recheck_empty(writing, self.read_writing(writing)) if writing else [])
         return [next(shown if field.display else written) for _, field in batch]
-
-    def read_displays(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
-        """Fields that show seven segments or counter wheels."""
-        return DisplayReader(self.parts["locator"], self.parts["display"], self.model).read(batch)
 
     def read_writing(self, batch: Sequence[tuple[Page, Field]]) -> list[Transcript]:
         """Fields that hold handwriting or print. One that is not settled is tried again, if there is another way."""
         fields = [field for _, field in batch]
         tones = [Crop.around(page, field.region).tones() for page, field in batch]
         crops = [first for first, *_ in tones]
-        transcripts = self.transcribe(self.find_writing(crops), fields)
+        best = list(zip(crops, self.transcribe(self.find_writing(crops), fields), strict=True))
+        best = self._try_again(best, [others[0] if others else None for _, *others in tones], fields)
+        best = self._try_again(best, [_finer(*each) for each in best], fields)
+        return [transcript for _, transcript in best]
 
-        def try_again(others: Sequence[Crop | None]) -> None:
-            chosen = {i: crop for i, crop in enumerate(others) if crop and not transcripts[i].is_settled}
-            if not chosen:
-                return
-            found = self.transcribe(self.find_writing(list(chosen.values())), [fields[index] for index in chosen])
-            for (index, crop), other in zip(chosen.items(), found, strict=True):
-                first = transcripts[index]
-                # Dark ink is the rule, so only in that tone does any writing count for more than none.
-                if other.strength > first.strength + CLEARLY_BETTER or (first.is_empty and not crop.light_ink):
-                    crops[index], transcripts[index] = crop, other.against(first)
+    def _try_again(self, best: list[Attempt], others: Sequence[Crop | None], fields: Sequence[Field]) -> list[Attempt]:
+        """Read each unsettled field from its other crop, and keep the better attempt."""
+        chosen = {index: crop for index, crop in enumerate(others) if crop and not best[index][1].is_settled}
+        if not chosen:
+            return best
+        found = self.transcribe(self.find_writing(list(chosen.values())), [fields[index] for index in chosen])
+        again = dict(zip(chosen, zip(chosen.values(), found, strict=True), strict=True))
+        return [_better(first, again[index]) if index in again else first for index, first in enumerate(best)]
 
-        try_again([other[0] if other else None for _, *other in tones])
-        # A crop that was hardly reduced has little more to show, which is worth the time only for a poor reading.
-        poor = [each.strength < POOR and not each.is_empty for each in transcripts]
-        try_again(
-            [crop.finer() if is_poor or crop.is_coarse else None for crop, is_poor in zip(crops, poor, strict=True)]
-        )
-        return transcripts
+
+def _finer(crop: Crop, transcript: Transcript) -> Crop | None:
+    """A crop that was hardly reduced has little more to show, which is worth the time only for a poor reading."""
+    is_poor = transcript.strength < POOR and not transcript.is_empty
+    return crop.finer() if is_poor or crop.is_coarse else None
+
+
+def _better(first: Attempt, second: Attempt) -> Attempt:
+    (_, old), (crop, new) = first, second
+    # Dark ink is the rule, so only in that tone does any writing count for more than none.
+    wins = new.strength > old.strength + CLEARLY_BETTER or (old.is_empty and not crop.light_ink)
+    return (crop, new.against(old)) if wins else first
 
 
 def _is_bearable(lines: list[Line]) -> bool:

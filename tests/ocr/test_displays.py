@@ -12,7 +12,9 @@ from edge_mnn.forms.form import Field
 from edge_mnn.imaging.pages import open_page, page_of
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.status import judge
+from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import WHOLE_PAGE, Status
+from tests.support.sheets import ruled
 
 BARS = {  # left, top, right and bottom, in a digit of 36 by 64 pixels
     "a": (7, 0, 29, 6),
@@ -118,6 +120,15 @@ def test_displays_and_handwriting_keep_their_order_in_one_batch():
 @pytest.mark.parametrize("text", ["    ", "Err", "E3", "----"])
 def test_a_blank_display_or_a_message_is_never_ok(read, text, colours):
     assert read(panel(text, colours))[1] != Status.OK
+
+
+@pytest.mark.parametrize("text", ["3729.5", "0000", "41"])
+def test_a_display_in_which_no_writing_is_seen_is_not_empty_but_a_row_of_boxes_is(text, monkeypatch):
+    monkeypatch.setattr(Engine, "read_writing", lambda _, batch: [Transcript()] * len(batch))
+    boxes = ruled(Image.new("L", (400, 80), 250), range(3, 64, 10), [2, 11])
+    seen = Engine.load().read_fields([(page_of(each), Field()) for each in (boxes, panel(text), panel("   "))])
+    assert [judge(each, Field())[0] for each in seen] == [Status.EMPTY, Status.UNSURE, Status.EMPTY]
+    assert "--display" in seen[1].doubt
 
 
 def test_a_display_that_is_upside_down_is_not_ok(read):

@@ -5,6 +5,7 @@ import pytest
 
 from edge_mnn import Engine, Field
 from edge_mnn.imaging.pages import page_of
+from edge_mnn.nn.load import load_model
 from edge_mnn.ocr.lines import Line
 from edge_mnn.ocr.peaks import find_peaks
 from edge_mnn.ocr.segmentation import Segmentation, segment
@@ -16,7 +17,7 @@ from tests.support.fakes import Always, BarsAreOnes, DarkIsInk
 
 @pytest.fixture
 def engine():
-    return Engine(Always(1), {"segmenter": DarkIsInk(), "recogniser": BarsAreOnes()})
+    return Engine(Always(1), {**load_model().parts, "segmenter": DarkIsInk(), "recogniser": BarsAreOnes()})
 
 
 def bars(*corners, shape=(60, 80), height=24, width=4):

@@ -15,20 +15,20 @@ GLOOM = 12  # added to every level, so that noise in deep shadow does not look l
 FAINTEST = 0.04  # darkness below this is never stretched to look like a full stroke
 
 
-def ink_tones(grey: Grey) -> list[bool]:
+def ink_tones(grey: Grey, one_ground: bool = False) -> list[bool]:
     """Whether the ink is lighter than its ground: the likelier answer, and the other too if it is not clear."""
-    lightness = _lightness(grey)
+    lightness = _lightness(grey, one_ground)
     light = lightness > 0.3  # not 0: dark ink is the rule, and a white sheet on a dark desk stands out too
     return [light] if lightness < -0.15 or lightness > 0.9 else [light, not light]
 
 
-def _lightness(grey: Grey) -> float:
+def _lightness(grey: Grey, one_ground: bool) -> float:
     """From -1, when all that stands out of the ground is darker than it, to 1, when all is lighter.
 
     Edges of shadows and of the page stand out both ways, and so cancel.
     """
     picture = Image.fromarray(grey).reduce(max(1, min(grey.shape) // 64))
-    ground = picture.filter(ImageFilter.BoxBlur(max(2, min(picture.size) // 7)))
+    ground = np.median(grey) if one_ground else picture.filter(ImageFilter.BoxBlur(max(2, min(picture.size) // 7)))
     relief = np.subtract(np.asarray(picture), np.asarray(ground), dtype=np.float32).ravel()
     squares = relief * relief
     return float(relief @ squares / (np.abs(relief) @ squares + 1))

@@ -17,6 +17,7 @@ FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its
 FEWEST_PIXELS, OVERVIEW_PIXELS = 4500, 18_000  # of a first view; the smaller the picture, the more of it is writing
 LEGIBLE, COMFORTABLE = 17, 26  # pixels: writing below the first height is seen again at the second
 FINER = 2.2
+THUMBNAIL = 48  # pixels: so small a picture has no room for a desk around a sheet, however fat its strokes are
 MOST_PIXELS, MOST_ENLARGED = 1_000_000, 3.0
 ROOM = 2.5  # heights around the writing in a closer view, for what a coarse one misses, such as a minus sign
 
@@ -62,7 +63,8 @@ class Crop:
 
     def tones(self) -> list[Self]:
         """With the likelier tone of ink; and then with the other, if it is not clear which it is."""
-        return [replace(self, light_ink=True) if light else self for light in ink_tones(self.grey)]
+        lights = ink_tones(self.grey, one_ground=max(self.size) <= THUMBNAIL)
+        return [replace(self, light_ink=True) if light else self for light in lights]
 
     @cached_property
     def grey(self) -> Grey:

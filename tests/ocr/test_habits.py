@@ -111,3 +111,11 @@ def test_to_inputs_gives_the_inputs_that_were_read(digit):
     picture = encoded(written(digit))
     ((result,),) = read_pages(picture, "memory", Engine.load(), Form())
     np.testing.assert_array_equal(result.transcript.inputs, [to_inputs(picture)])
+
+
+@pytest.mark.parametrize("tone", [lambda picture: picture, ImageOps.invert])
+@pytest.mark.parametrize("lean", [0, 3, 5])
+def test_a_fat_stroke_in_a_thumbnail_is_the_ink_and_not_a_card_on_a_desk(tone, lean):
+    picture = Image.new("L", (112, 112))
+    ImageDraw.Draw(picture).line((56 + 4 * lean, 18, 56 - 4 * lean, 94), 255, 22)
+    assert reading_of(tone(picture.reduce(4))).text == "1"

@@ -57,12 +57,12 @@ def cut_strip(segmentation: Segmentation, line: Line) -> Strip:
     np.clip(pixels, 0, 1.5, out=pixels)
     # One digit has a slant of its own, which is part of its shape. Only a longer line tells how the hand leans.
     if (trust := min(line.length / line.height - 0.9, 0.9)) > 0.1:
-        slant = trust * _slant(ink)
+        slant = trust * slant_of(ink)
         return Strip(_sheared(pixels, slant), origin, step, slant)
     return Strip(pixels, origin, step)
 
 
-def _slant(ink: Floats) -> float:
+def slant_of(ink: Floats) -> float:
     """Along a stroke that leans by s, the ink changes s times as fast downwards as across."""
     rising, falling = (ink[1:, 1:] - ink[:-1, :-1]).ravel(), (ink[:-1, 1:] - ink[1:, :-1]).ravel()
     across, down = rising + falling, rising - falling

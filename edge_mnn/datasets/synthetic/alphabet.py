@@ -46,8 +46,9 @@ class Alphabet:
     letters: list[Glyph] = field(default_factory=list)
     own_share: float = 0.42  # of the digits, where there are hands to take the others from
 
-    def digit(self, digit: str, rng: np.random.Generator, solid: bool = False) -> Glyph:
-        if not self.hands or (not solid and rng.random() < self.own_share):
+    def digit(self, digit: str, rng: np.random.Generator, solid: bool = False, alone: bool = False) -> Glyph:
+        """One that stands `alone` is less often odd: without neighbours, a 9 like a P is more likely a P."""
+        if not self.hands or (not solid and rng.random() < self.own_share * (0.4 if alone else 1)):
             glyph = Glyph.from_strokes(pen_path(digit, rng, wobble=rng.uniform(0.6, 1.3), common=rng.random() < 0.1))
             return glyph.moved(glyph.places - rng.uniform(0, 0.2) * glyph.places.imag)  # they are drawn upright
         bounds = np.cumsum([hand.weight for hand in self.hands])

@@ -55,7 +55,7 @@ def make_writing(rng: np.random.Generator, alphabet: Alphabet, count: int, pen: 
 
 
 def flourishes(writing: Writing, rng: np.random.Generator) -> list[Glyph]:
-    """A circle or an underline, made with the same pen but no part of the writing; or neither."""
+    """A circle, an underline or a stray tick, made with the same pen but no part of the writing; or none."""
     habit, middle = rng.random(), writing.width / 2 + 0.5j
     if habit < 0.05 and writing.width < 3.2:
         room = rng.uniform(0.15, 0.65)
@@ -70,6 +70,10 @@ def flourishes(writing: Writing, rng: np.random.Generator) -> list[Glyph]:
         start, end = np.array([-0.1, writing.width + 0.1]) + rng.normal(0, 0.2, 2) + 1j * rng.uniform(1.12, 1.5, 2)
         line = curve(start, (start + end) / 2 + 1j * rng.normal(0, 0.06), end)
         return [line, line.moved(line.places + 0.18j)][: rng.choice([1, 1, 1, 2])]
+    if 0.5 < habit < 0.53:
+        start = rng.choice([-1, 1]) * (writing.width / 2 + rng.uniform(0.3, 0.7)) + middle - 1j * rng.uniform(0.3, 0.9)
+        pull, end = rng.normal(0, 0.12, 2) + 1j * rng.uniform(0, 0.5) * np.array([1, rng.random()])
+        return [curve(start, start + pull, start + end)]
     return []
 
 

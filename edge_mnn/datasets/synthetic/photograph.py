@@ -14,15 +14,15 @@ from edge_mnn.ocr.paper import Grey
 def photograph(rng: np.random.Generator, level: Floats, height: float, contrast: float, clean: bool = False) -> Grey:
     """Brightness (h, w) in 0..1, with writing `height` pixels tall and `contrast` darker, which stays legible."""
     shape = level.shape
-    coarse = max(1, height / spread(rng, 10.5, 24)) if rng.random() < 0.4 else 1  # a small picture, enlarged again
+    coarse = max(1, height / spread(rng, 12, 24)) if rng.random() < 0.35 else 1  # a small picture, enlarged again
     if rng.random() < 0.55 and not clean:
-        most = min(2.0, (0.05 if coarse > 1 else 0.03) * height)
+        most = min(2.0, (0.04 if coarse > 1 else 0.025) * height)
         level = ndimage.gaussian_filter(level, rng.uniform(0.2, 0.3 + most) * rng.uniform(0.7, 1.2, 2), truncate=3)
     if coarse > 1:
         small = (max(2, round(shape[1] / coarse)), max(2, round(shape[0] / coarse)))
         level = np.asarray(Image.fromarray(level).resize(small, Image.Resampling.BILINEAR))
     if not clean:
-        level = level + rng.standard_normal(level.shape, np.float32) * min(spread(rng, 0.001, 0.025), contrast / 10)
+        level = level + rng.standard_normal(level.shape, np.float32) * min(spread(rng, 0.001, 0.025), contrast / 14)
     picture = Image.fromarray((np.clip(level, 0, 1) * 255 + 0.5).astype(np.uint8))
     if rng.random() < 0.2:
         picture = picture.filter(ImageFilter.UnsharpMask(rng.uniform(1, 3), int(rng.uniform(40, 150)), 0))

@@ -54,8 +54,9 @@ class Pose:
 def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None = None) -> Scene:
     """A picture of `shape` with writing of any size; or, with no shape, one line at a size for reading."""
     single = rng.random() < (0.45 if shape and shape[1] < 2 * shape[0] else 0.22)
-    count = 1 if single else int(rng.choice([2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8]))
-    pen = spread(rng, 0.01, 0.17) if single else spread(rng, 0.028, 0.17)
+    harsh = shape is not None or rng.random() < 0.4  # the segmenter needs that always, the recogniser now and then
+    count = 1 if single else int(rng.choice([2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 8]))
+    pen = spread(rng, 0.01, 0.17) if single else spread(rng, 0.035, 0.17)
     boxed, sideways = rng.random() < (0.15 if shape else 0.09), rng.random() < 0.015
     tight = not boxed and rng.random() < 0.17
     if tight and not single and rng.random() < 0.5:  # at the very edge, a 1 is much like a wall
@@ -71,7 +72,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
         (writing, pose),
         *_neighbours(rng, alphabet, writing, pose, shape, pen, 1.0 if extras or sideways else 0.0),
     ]
-    blank = rng.random() < 0.06
+    blank = harsh and rng.random() < 0.07
     pen *= height
     rows: list[Row] = []
     ink: Floats = np.zeros(shape, np.float32)
@@ -90,9 +91,13 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
 
     finish = rng.choice(["clean", "black and white", "photo"], p=[0.15, 0.08, 0.77])
     clean = finish != "photo"  # a drawing, or a scan with the paper burnt out
-    darkness = rng.uniform(0.4, 1) if clean else spread(rng, *((0.3, 0.95) if rng.random() < 0.78 else (0.06, 0.3)))
-    marked = marked * _pressure(rng, rows[:1], shape, height, pen)
-    ruled = rng.random() < (0.03 if clean or tight else 0.45 if height > 45 else 0.12)
+    darkness = (
+        rng.uniform(0.4, 1)
+        if clean
+        else spread(rng, *((0.3, 0.95) if rng.random() < 0.78 or not harsh else (0.06, 0.3)))
+    )
+    marked = marked * _pressure(rng, rows[:1], shape, height, pen) ** (1 if harsh else 0.6)
+    ruled = rng.random() < (0.03 if clean or tight or not harsh else 0.45 if height > 45 else 0.12)
     clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean, ruled) * min(1, 0.4 + 3 * darkness)
     # A wall is told from a 1 by running on above and below the writing, which a close crop would hide.
     roomy = shape[0] > 1.45 * height
@@ -111,7 +116,9 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
         level *= 1 if rng.random() < 0.7 else rng.uniform(0.8, 1)
     else:
         # Faint ink in deep shadow is lost to anyone, and a close crop holds little of a shadow.
-        level *= paper.light(rng, shape) ** min(1, 0.3 + 1.5 * darkness, min(shape) / 90) * rng.uniform(0.4, 1.05)
+        level *= paper.light(rng, shape) ** min(0.3 + 0.7 * harsh, 0.3 + 1.5 * darkness, min(shape) / 90) * rng.uniform(
+            0.4, 1.05
+        )
     if roomy and rng.random() < (0.4 if blank else 0.2 if min(shape) > 60 else 0.07):
         places = np.concatenate([glyph.places[0] for each, where in written for glyph in where(each.glyphs)])
         sheet, desk = paper.surroundings(rng, shape, places, tilt)
@@ -120,7 +127,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
         level = level * sheet + desk * level.max() * (1 - sheet)
     contrast = darkness * float(level.mean()) * min(1, 0.3 + 10 * pen / height)
     grey = photograph(rng, level, 0.6 * height if ruled else height, contrast, clean)
-    if rng.random() < 0.025:  # seen in the wrong tone, which the reader tries when it cannot tell
+    if harsh and rng.random() < 0.025:  # seen in the wrong tone, which the reader tries when it cannot tell
         return Scene(255 - grey, 0 * ink, [])
     return Scene(grey, ink, rows, sideways)
 

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.datasets.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Hand, load_font, load_script, trace
 from edge_mnn.datasets.synthetic.glyphs import Glyph
+from edge_mnn.datasets.synthetic.registers import separate_digits
 from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.ocr.digits import extent
 from edge_mnn.records import EdgeMnnError
@@ -35,7 +36,7 @@ SCRIPT_FONTS += [
 ]
 SCRIPT_FONTS += ["*/seto/setofont.ttf", "*/kiloji/*_p.ttf", "*/tlwg/Purisa.otf", "*/yozvox-yozfont/YOzRSXM.ttf"]
 WEIGHTS = {"scans-train": 0.31, "bhmsds": 0.12, "chen": 0.08, "mnist": 0.3}
-PEN_WEIGHT, SCRIPT_WEIGHT = 0.16, 0.03
+PEN_WEIGHT, SCRIPT_WEIGHT, NOTARY_WEIGHT = 0.16, 0.03, 0.2
 PEN_UP = 255  # both coordinates of a point that parts two strokes
 MNIST_EACH = 3000  # samples of each digit
 HELD_OUT = ("w05", "w13")  # writers of scans-train who, with hwd1000, are kept for calibration
@@ -58,8 +59,17 @@ def training_alphabet(data: Path) -> Alphabet:
     alphabet.letters = trace(letter[extent(letter > 0.3)] for letter in letters)
     alphabet.letters += 3 * [_full_height(font[name]) for font in alphabet.scripts for name in PLAIN_LETTERS]
     scripts = {digit: [_full_height(font[digit]) for font in alphabet.scripts] for digit in string.digits}
-    alphabet.hands += [Hand(PEN_WEIGHT, _pen_digits(data)), Hand(SCRIPT_WEIGHT, scripts)]
+    alphabet.hands += [Hand(PEN_WEIGHT, _pen_digits(data)), Hand(SCRIPT_WEIGHT, scripts), _notaries(data)]
     return alphabet
+
+
+def _notaries(data: Path) -> Hand:
+    """Their digits one by one, so that cursive shapes are also seen beside commas, in boxes and on any paper."""
+    cut = [each for path in sorted(data.glob("notary/*/*")) for each in separate_digits(path, path.parent.name)]
+    hand = Hand(NOTARY_WEIGHT)
+    for digit in string.digits:
+        hand.add(digit, [ink for text, ink in cut if text == digit])
+    return hand
 
 
 def load_set(data: Path, name: str) -> dict[str, np.ndarray]:

@@ -88,19 +88,19 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
     if character == ".":
         where = 1j * (rng.normal(0.94, 0.1) if rng.random() < 0.85 else rng.uniform(0.5, 0.9))
         if rng.random() < 0.45:  # the pen barely touched the paper
-            return stroke(where, where + pen * rng.uniform(0.55, 1.6) * np.exp(1j * rng.uniform(0, np.pi)))
+            return stroke(where, where + pen * rng.uniform(0.8, 1.8) * np.exp(1j * rng.uniform(0, np.pi)))
         turns = np.exp(1j * np.linspace(0, 6, 7)) * rng.uniform(0.3, 0.5) * max(pen, rng.uniform(0.02, 0.09))
         dab = turns.real * rng.uniform(1, 2.2) + 1j * turns.imag
         return stroke(*(where + dab * np.exp(1j * rng.uniform(0, np.pi))))
     if character in ",'":
-        start = 1j * (rng.uniform(0.5, 1.0) if character == "," else rng.uniform(-0.3, -0.05))
-        run = rng.uniform(0.2, 0.75 if character == "," else 0.3) * np.exp(1j * rng.uniform(1.3, 2.45))
+        start = 1j * (rng.uniform(0.55, 1.05) if character == "," else rng.uniform(-0.3, -0.05))
+        run = rng.uniform(0.2, 0.8 if character == "," else 0.3) * np.exp(1j * rng.uniform(1.3, 2.45))
         return curve(start, start + run * (0.5 - 1j * rng.uniform(-0.05, 0.55)), start + run)
     if character == "~":  # a flourish that closes an amount: two ticks, a hasty `=`, or a rising dash
         size, turn = rng.uniform(0.2, 0.42), np.exp(-1j * rng.uniform(0, 0.9))
         shapes = [together(stroke(0, 1), stroke(0.6j, 1 + 0.6j)), stroke(0, 1, 0.2 + 0.6j, 1.3 + 0.6j), stroke(0, 1.6)]
         shape = shapes[rng.integers(3)]
-        return shape.moved(shape.places * size * turn + 1j * rng.uniform(0.15, 0.8))
+        return shape.moved(shape.places * size * turn + 1j * rng.uniform(0, 0.8))
     start, run = 1j * rng.normal(0.53, 0.11), rng.uniform(0.2, 0.75) * (1 + 1j * rng.normal(-0.03, 0.1))
     dash = curve(start, start + run / 2 + 1j * rng.normal(0, 0.03), start + run)
     return together(dash, dash.moved(dash.places * 0.9 + 1j * rng.uniform(0.22, 0.32))) if character == "=" else dash
@@ -108,7 +108,7 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
 
 def make_up_text(rng: np.random.Generator, count: int) -> str:
     """`count` digits and some marks. `x` stands for a letter, and `#` for a digit that is crossed out."""
-    if rng.random() < (0.26 if count == 1 else 0.025):
+    if rng.random() < (0.36 if count == 1 else 0.025):
         return "x" * count
     text = rng.choice(list(string.digits), count).tolist()
     for index in range(1, count):
@@ -125,7 +125,7 @@ def make_up_text(rng: np.random.Generator, count: int) -> str:
         text.insert(rng.integers(1, count), rng.choice(list(".,-'"), p=[0.38, 0.57, 0.04, 0.01]))
     before = "-" if rng.random() < (0.1 if count > 1 else 0.04) else "." if rng.random() < 0.01 else ""
     after = (
-        rng.choice([".", ".", "-", ".-", ",-", ",", "=", ".=", "~", ".~"])
+        rng.choice([".", ".", "-", ".-", ",-", ",", "=", ".=", "~", "~", ".~"])
         if rng.random() < (0.17 if count > 2 else 0.06)
         else ""
     )
@@ -137,11 +137,11 @@ def handwrite(
 ) -> Writing:
     """`sticks` is the share of 1s that are a bare stroke."""
     writing = Writing(pitch=rng.uniform(0.85, 1.9) if boxed else 0.0)
-    solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.13
-    stretch = float(np.exp(rng.normal(-0.03, 0.24)))
+    solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.22
+    stretch = max(float(np.exp(rng.normal(0.02, 0.26))), 5.5 * pen)  # a thick pen would fill narrow loops
     slant = rng.normal(0.0, 0.13) if boxed or len(text) == 1 else rng.normal(0.12, 0.25)
     spacing = (
-        rng.choice([rng.uniform(-0.06, 0.1), rng.uniform(0.08, 0.3), rng.uniform(0.3, 1.1)], p=[0.4, 0.45, 0.15])
+        rng.choice([rng.uniform(-0.06, 0.1), rng.uniform(0.08, 0.3), rng.uniform(0.3, 1.1)], p=[0.33, 0.52, 0.15])
         + pen / 2
     )
     nestle, unrest = rng.uniform(0.2, 1), rng.uniform(0.3, 1.3)
@@ -154,10 +154,10 @@ def handwrite(
     zero_flatness, joins_below = rng.uniform(0.2, 0.9), rng.random() < 0.25
     tails = rng.uniform(1.1, 1.5) if rng.random() < 0.3 else 1.0
     joined = not boxed and not solid and rng.random() < 0.3
-    upstrokes, drift = rng.random() < 0.15, 0.0
+    upstrokes, drift = rng.random() < 0.2, 0.0
     for index, character in enumerate(text):
         if character in MARK_SIGNS:
-            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.07, 0.18) + max(spacing, 0) * rng.random()
+            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.05, 0.2) + max(spacing, 0) * rng.random()
             writing.add(
                 _bend(mark(character, rng, pen), rng, 1, slant, 1, drift, 0),
                 POINT if character in ".," else DASH,
@@ -167,6 +167,8 @@ def handwrite(
             continue
         drift = 0.6 * drift + rng.normal(0, 0.055 * sway)
         size = float(np.exp(rng.normal(0, 0.1 * sway)))
+        if rng.random() < (0.1 if character == "1" else 0.03):
+            size *= rng.uniform(1.15, 1.55)
         top = drift + (1 - size) * rng.random()
         if character == "x":
             glyph, kind = alphabet.letter(rng), LETTER
@@ -182,7 +184,9 @@ def handwrite(
             path = pen_path(character, rng, wobble=rng.uniform(0, 0.6), common=rng.random() < 0.5)
             glyph, kind = Glyph.from_strokes(path), character
         else:
-            glyph, kind = alphabet.digit(character, rng, solid), character
+            glyph, kind = alphabet.digit(character, rng, solid, alone=len(text) == 1), character
+        if kind.isdigit() and glyph.areas is None and rng.random() < 0.015:  # gone over again, not struck out
+            glyph = together(glyph, _bend(glyph, rng, 1, 0, 1, 0, 0.025))
         narrow = 1.0
         if character == "0" and zero_size < 1:
             size, top, narrow = size * zero_size, drift + zero_top, zero_size**-zero_flatness
@@ -254,6 +258,9 @@ def _one_with_upstroke(rng: np.random.Generator) -> Glyph:
     """The pen runs up to the top from far to the left, sometimes along the line at first, like a minus sign."""
     start = complex(-rng.uniform(0.25, 0.85), rng.uniform(0.4, 1.05))
     pull = complex(start.real * rng.uniform(0.1, 0.5), start.imag * rng.uniform(0.5, 1.05))
+    if rng.random() < 0.25:  # level, at half height
+        start = complex(-rng.uniform(0.25, 0.55), rng.uniform(0.4, 0.7))
+        pull = complex(rng.uniform(-0.05, 0.08), start.imag + rng.uniform(0, 0.12))
     foot = complex(rng.normal(0, 0.08), 1)
     return together(curve(start, pull, 0j), curve(0j, foot / 2 + rng.normal(0, 0.05), foot))
 

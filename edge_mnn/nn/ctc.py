@@ -28,40 +28,37 @@ def states_of(symbols: Sequence[str], classes: str, between: str = "") -> Floats
     return states
 
 
-def log_likelihood(probabilities: Floats, states: Floats) -> float:
-    """Of a text, given each frame's probabilities (frames, classes + 1)."""
-    forward = _forward(_emissions(probabilities, states))
-    return float(np.logaddexp.reduce(forward[-2:, -1]))
+def alignment(probabilities: Floats, texts: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Each text's log-likelihood (N,), and the probabilities (N, frames, classes + 1) given that it is right.
 
-
-def alignment(probabilities: Floats, states: Floats) -> tuple[float, Floats]:
-    """The text's log-likelihood, and each frame's probabilities (frames, classes + 1) given that the text is right.
-
-    The loss's gradient by the logits is the probabilities less the second. There must be 2n - 1 frames or more.
+    `texts` are the states of each. The loss's gradient by the logits is the probabilities less the second.
+    A text of n symbols needs 2n - 1 frames; with fewer, its likelihood is next to nothing.
     """
-    emissions = _emissions(probabilities, states)
-    forward, backward = _forward(emissions), _forward(emissions[::-1, ::-1])[::-1, ::-1]
-    total = float(np.logaddexp.reduce(forward[-2:, -1]))
-    # Both sweeps count a frame's own emission; one more division shares the state out among its classes.
-    return total, probabilities * (np.exp(forward + backward - 2 * emissions - total).T @ states)
+    count, longest = len(texts), max(map(len, texts))
+    states = np.zeros((count, longest, probabilities.shape[-1]), probabilities.dtype)
+    starts, ends = np.zeros((2, count, longest))
+    for index, text in enumerate(texts):
+        states[index, : len(text)], starts[index, :2], ends[index, max(len(text) - 2, 0) : len(text)] = text, 1, 1
+    emissions = ((probabilities + TINY) @ states.swapaxes(1, 2)).astype(float)
+    # Each frame is scaled to its likeliest state, so that long products stay within a float's range.
+    scales = emissions.max(axis=2, keepdims=True)
+    emissions /= scales
+    before = _sweep(emissions, starts)
+    after = _sweep(emissions[:, ::-1, ::-1], ends[:, ::-1])[:, ::-1, ::-1]
+    totals = (after[:, 0] * emissions[:, 0] * starts).sum(axis=1) + 1e-300
+    # A state's share of a frame, but for its own emission, which its classes supply.
+    shares = before * after / scales / totals[:, None, None]
+    given = probabilities * (np.minimum(shares, 1 / TINY).astype(states.dtype) @ states)
+    return np.log(totals) + np.log(scales).sum(axis=(1, 2)), given
 
 
-def _emissions(probabilities: Floats, states: Floats) -> Floats:
-    """Log-probabilities (states, frames)."""
-    return np.log(states @ probabilities.T + TINY, dtype=float)
-
-
-def _forward(emissions: Floats) -> Floats:
-    """The log-probability (states, frames) of all paths up to and including each state and frame.
-
-    a[s, t] = e[s, t] (a[s, t-1] + a[s-1, t-1]) is a running sum once a[s] is divided by the running product of e[s],
-    so the loop is over the few states and not over the many frames.
-    """
-    running = emissions.cumsum(axis=1)
-    scaled = np.zeros_like(running)
-    scaled[2:, 0] = -np.inf
-    handover = running[:-1, :-1] - running[1:, :-1]
-    for state in range(1, len(scaled)):
-        np.add(scaled[state - 1, :-1], handover[state - 1], out=scaled[state, 1:])
-        np.logaddexp.accumulate(scaled[state], out=scaled[state])
-    return scaled + running
+def _sweep(emissions: Floats, first: Floats) -> Floats:
+    """The probability (N, frames, states) of all the paths that arrive at each state, before it emits."""
+    emissions = emissions.transpose(1, 2, 0).copy()
+    arrivals = np.empty_like(emissions)
+    arrivals[0] = first.T
+    for arrived, emitted, following in zip(arrivals, emissions, arrivals[1:], strict=False):
+        emitted *= arrived
+        following[0] = emitted[0]
+        np.add(emitted[1:], emitted[:-1], out=following[1:])
+    return arrivals.transpose(2, 0, 1)

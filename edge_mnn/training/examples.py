@@ -68,7 +68,7 @@ def cut_samples(example: Example, transcript: Transcript) -> list[Sample]:
     ignore_marks = field.digits_only or field.point is not None  # a point that the field adds may not show
     besides = PRINT + UNIT + STRUCK + LETTER * (not example.text)
     return [
-        Sample(Sample.packed(strip.pixels), line, Label.of(line, ignore_marks or not line, besides))
+        Sample(Sample.packed(strip.pixels), line, Label(line, ignore_marks or not line, besides))
         for line, strip in zip(lines, transcript.strips, strict=True)
         if strip.pixels.shape[1] <= LONGEST
     ]

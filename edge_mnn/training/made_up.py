@@ -7,18 +7,20 @@ import numpy as np
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.scenes import Scene, in_frame, make_scene
 from edge_mnn.nn.layers import Layer
-from edge_mnn.nn.recogniser import HALF, HEIGHT, LETTER, MARK_HEAD, MARKS, POINT, SLASH, STEP, TURNED
+from edge_mnn.nn.recogniser import HALF, HEIGHT, LETTER, MARKS, SLASH, STEP, TURNED
 from edge_mnn.ocr.lines import Line, find_lines
 from edge_mnn.ocr.segmentation import segment
 from edge_mnn.ocr.strips import BAND, Strip, cut_strip
-from edge_mnn.training.strips import Sample, allowed_classes
+from edge_mnn.training.strips import Label, Sample, allowed_classes
 
 WIDEST = 232  # pixels
 LEGIBLE_SHARE = 0.72  # a character of which less is in the picture, or in the strip, is no longer a digit
 
 
-def made_up_samples(count: int, rng: np.random.Generator, alphabet: Alphabet, segmenter: Layer) -> list[Sample]:
-    """Nearly `count` of them."""
+def made_up_samples(
+    count: int, rng: np.random.Generator, alphabet: Alphabet, segmenter: Layer, by_text: float = 0.0
+) -> list[Sample]:
+    """About `count` of them. The share `by_text` has only its text, and not the place of each symbol."""
     samples: list[Sample] = []
     while len(samples) < count:
         scene = make_scene(rng, alphabet)
@@ -27,20 +29,8 @@ def made_up_samples(count: int, rng: np.random.Generator, alphabet: Alphabet, se
         for line in lines:
             strip = cut_strip(segmentation, _jittered(line, rng))
             if strip.pixels.shape[1] <= WIDEST and line.height > 9:
-                samples.append(_sample(scene, strip))
-    return [sample for sample in samples if shows_its_points(sample)]
-
-
-def shows_its_points(sample: Sample) -> bool:
-    """A point that was lost in the making would teach that any gap may hold one."""
-    if POINT not in sample.text or not isinstance(sample.target, np.ndarray):
-        return True
-    frames = sample.target[:, MARK_HEAD.start + MARKS.index(POINT)] & ~sample.target[:, MARK_HEAD.stop - 1]
-    if not frames.any():
-        return True
-    lower = sample.unpacked()[HEIGHT // 2 - 2 :]
-    ink, darkness = (lower[:, frames.repeat(STEP)] - np.median(lower, axis=1, keepdims=True)).max(axis=(0, 1))
-    return bool(darkness > 0.25 and ink + darkness > 0.6)
+                samples.append(_sample(scene, strip, by_text=rng.random() < by_text))
+    return samples
 
 
 def _jittered(line: Line, rng: np.random.Generator) -> Line:
@@ -51,7 +41,7 @@ def _jittered(line: Line, rng: np.random.Generator) -> Line:
     return replace(line, middle=middle, length=length, height=line.height * float(np.exp(0.06 * grow)))
 
 
-def _sample(scene: Scene, strip: Strip) -> Sample:
+def _sample(scene: Scene, strip: Strip, by_text: bool) -> Sample:
     shape, found = strip.pixels.shape[:2], []
     for row in scene.rows:
         local = [strip.from_picture(places) for places in row.places]
@@ -68,5 +58,7 @@ def _sample(scene: Scene, strip: Strip) -> Sample:
     text, pixels = "".join(symbol for _, _, symbol in found), Sample.packed(strip.pixels)
     if scene.sideways and text:
         return Sample(pixels, "", None, TURNED)
+    if by_text and text.strip(MARKS):
+        return Sample(pixels, text, Label(text))
     middles, widths = np.reshape([each[:2] for each in found], (-1, 2)).T
     return Sample(pixels, text, allowed_classes(text, middles, widths, shape[1] // STEP))

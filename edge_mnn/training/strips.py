@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mnn.datasets.synthetic.paper import clouds
 from edge_mnn.nn.ctc import alignment, states_of
 from edge_mnn.nn.layers import softmax
 from edge_mnn.nn.network import Floats
@@ -28,39 +29,29 @@ from edge_mnn.nn.recogniser import (
 
 LEVELS = 170  # a strip is stored as bytes, with 1 at this value
 HALF_TURN = str.maketrans("69", "96", "23457")
-TEXT_WEIGHT = 0.7  # of a text's loss, beside that of symbols whose places are known
 IMPLAUSIBLE = 12  # a text that is less likely than e to the minus this is more likely mislabelled, and counts less
 KIND_WEIGHT = 2.0
+BEND = 0.7  # pixels
 # Frames that hold one of these count so much more, since it is worse to miss them than to see them where they are not.
 EMPHASIS = np.array(
-    [{POINT: 0.6, STRUCK: 1.5, LETTER: 0.5}.get(name, 0) for name in f"{CHARACTERS}_{MARKS}_"], np.float32
+    [{POINT: 0.5, STRUCK: 1.2, LETTER: 0.6}.get(name, 0) for name in f"{CHARACTERS}_{MARKS}_"], np.float32
 )
+HEADS = (CHARACTERS, CHARACTER_HEAD), (MARKS, MARK_HEAD)
 
 
 @dataclass(frozen=True)
 class Label:
-    """A whole text, as the CTC states of the two heads."""
+    """A whole text, wherever its symbols stand. What marks follow its last character is left open."""
 
-    characters: Floats  # (states, characters + 1)
-    marks: Floats  # (states, marks + 1)
+    text: str
+    ignore_marks: bool = False
+    besides: str = ""  # characters that may stand anywhere
 
-    @classmethod
-    def of(cls, text: str, ignore_marks: bool = False, besides: str = "") -> "Label":
-        """Characters named in `besides` may stand anywhere. What marks follow the last character is left open."""
-        characters = [symbol for symbol in text if symbol in CHARACTERS]
-        marks = [] if ignore_marks else [symbol for symbol in text if symbol in MARKS]
-        return cls(states_of(characters, CHARACTERS, besides), states_of(marks, MARKS, MARKS * ignore_marks))
-
-    def align(self, found: Floats, wanted: Floats) -> float:
-        """Fill in what each frame should say (frames, classes), given what it said. Gives the log-likelihood."""
-        if len(self.characters) - 2 > len(found):
-            return 0.0
-        likelihood, wanted[:, CHARACTER_HEAD] = alignment(found[:, CHARACTER_HEAD], self.characters)
-        end = np.flatnonzero(wanted[:, len(CHARACTERS)] < 0.7).max(initial=0)
-        if end >= len(self.marks):
-            of_marks, wanted[:end, MARK_HEAD] = alignment(found[:end, MARK_HEAD], self.marks)
-            likelihood += of_marks
-        return likelihood
+    def states(self, names: str) -> Floats:
+        """CTC's states, for the head with these classes."""
+        if names == MARKS and self.ignore_marks:
+            return states_of([], MARKS, MARKS)
+        return states_of([symbol for symbol in self.text.rstrip(MARKS) if symbol in names], names, self.besides)
 
 
 @dataclass(frozen=True)
@@ -92,7 +83,7 @@ def allowed_classes(text: str, middles: Floats, widths: Floats, frames: int) -> 
     """What each frame may say (frames, classes): a symbol at its middle, a blank between symbols, either close by."""
     allowed = np.zeros((frames, MARK_HEAD.stop), bool)
     along = np.arange(frames) + 0.5
-    for names, head in (CHARACTERS, CHARACTER_HEAD), (MARKS, MARK_HEAD):
+    for names, head in HEADS:
         chosen = [index for index, symbol in enumerate(text) if symbol in names]
         centres = middles[chosen] / STEP
         room = np.diff(centres, prepend=-99, append=9999) / 2 - 0.6
@@ -120,28 +111,37 @@ def groups(samples: Sequence[Sample], columns: int, rng: np.random.Generator) ->
 
 
 def distorted(group: Sequence[Sample], rng: np.random.Generator, strength: float = 1.0) -> tuple[Floats, list[Target]]:
-    """A batch (N, 32, width, 2) of samples of one width, stretched unevenly, and here and there without ink."""
-    pixels: Floats = np.array([sample.pixels for sample in group], np.float32)
+    """A batch (N, 32, width, 2) of samples of one width, bent, bolder or finer, and here and there without ink."""
+    pixels: Floats = np.array([sample.pixels for sample in group]) / np.float32(LEVELS)
     count, _, width, _ = pixels.shape
     for index in np.flatnonzero(rng.random(count) < 0.05):  # so that it can overrule the segmenter
         left = rng.integers(width)
         pixels[index, :, left : left + rng.integers(6, 30), 0] *= rng.uniform(0, 0.3)
-    new_width = 2 * STEP * round(width * np.exp(0.09 * strength * rng.normal()) / (2 * STEP))
-    across = (np.arange(new_width) + 0.5) * width / new_width
-    across += strength * rng.normal(0, 0.6) * np.sin(across / 3.5 + rng.uniform(0, 7))
-    down = np.arange(HEIGHT) + 0.5
-    shift, grow, wave, phase = strength * rng.standard_normal((4, count, 1))
-    down = down + 0.7 * shift + 0.06 * grow * (down - HEIGHT / 2) + 0.6 * wave * np.sin(down / 4 + 3 * phase)
-    pixels = (_sampler(down, HEIGHT) @ pixels.reshape(count, HEIGHT, -1)).reshape(-1, 2 * width)
-    gains = np.diag([1, np.exp(rng.normal(0, 0.12))]).astype(np.float32) / LEVELS
-    inputs = (pixels @ np.kron(_sampler(across, width).T, gains)).reshape(count, HEIGHT, new_width, 2)
-    frames = (across.reshape(-1, STEP).mean(axis=1) / STEP).astype(int).clip(0, width // STEP - 1)
-    return inputs, [(s.target[frames] if isinstance(s.target, np.ndarray) else s.target, s.kind) for s in group]
+    shape = HEIGHT, 2 * STEP * round(width * np.exp(0.1 * strength * rng.normal()) / (2 * STEP))
+    down, across = np.indices(shape, np.float32) + 0.5
+    shift, grow, lean = strength * rng.normal(0, (0.7, 0.06, 0.07))
+    across = across * width / shape[1] + lean * (down - HEIGHT / 2) + strength * BEND * clouds(rng, shape, 8)
+    down += shift + grow * (down - HEIGHT / 2) + strength * BEND * clouds(rng, shape, 8)
+    pixels = _sampled(pixels, down - 0.5, across - 0.5)
+    boldness, gain = strength * rng.normal(0, 0.2, (2, count, 1, 1, 1)).astype(np.float32)
+    pixels *= np.exp(gain / 2) * (1 + boldness.clip(-0.6, 0.6) * (1 - pixels))
+    frames = (across[HEIGHT // 2].reshape(-1, STEP).mean(axis=1) / STEP).astype(int).clip(0, width // STEP - 1)
+    return pixels, [(s.target[frames] if isinstance(s.target, np.ndarray) else s.target, s.kind) for s in group]
 
 
-def _sampler(places: Floats, size: int) -> Floats:
-    """The matrices (..., n, size) that read a row of `size` pixels at the places (..., n)."""
-    return np.maximum(0, 1 - np.abs(places[..., None] - np.arange(size) - 0.5)).astype(np.float32)
+def _sampled(pixels: Floats, down: Floats, across: Floats) -> Floats:
+    """Strips (N, 32, width, 2) read at the places (32, new width), between pixels too; beyond the edges is paper."""
+    padded = np.pad(pixels.transpose(1, 2, 0, 3), ((1, 2), (1, 2), (0, 0), (0, 0)))
+    (lower, row), (right, column) = (
+        np.modf((places + 1).clip(0, size + 1), dtype=np.float32)
+        for places, size in zip((down, across), pixels.shape[1:3], strict=True)
+    )
+    total = sum(
+        padded[row.astype(int) + y, column.astype(int) + x] * (abs(1 - y - lower) * abs(1 - x - right))[..., None, None]
+        for y in (0, 1)
+        for x in (0, 1)
+    )
+    return np.ascontiguousarray(np.transpose(total, (2, 0, 1, 3)))
 
 
 def probabilities_of(logits: Floats) -> tuple[Floats, Floats]:
@@ -156,19 +156,30 @@ def loss(logits: Floats, targets: Sequence[Target], emphasis: Floats = EMPHASIS)
     The figure that it reports is the squared error, which is cheaper and is not swamped by a few wrong labels.
     """
     found, kinds = probabilities_of(logits)
-    wanted, weights = found.copy(), np.ones((len(found), 1, 1), np.float32)
+    errors = np.zeros_like(found)
+    if labels := {index: target for index, (target, _) in enumerate(targets) if isinstance(target, Label)}:
+        errors[list(labels)] = _text_errors(found[list(labels)], list(labels.values()))
     for index, (target, _) in enumerate(targets):
-        if isinstance(target, Label):
-            surprise = -target.align(found[index], wanted[index])
-            weights[index] = TEXT_WEIGHT / (1 + (surprise / IMPLAUSIBLE) ** 2)
-        elif target is not None:
-            wanted[index] = wanted[index] * target if target.dtype == bool else target
-    for head in CHARACTER_HEAD, MARK_HEAD:
-        wanted[..., head] /= wanted[..., head].sum(axis=-1, keepdims=True) + 1e-30
-    gradient, errors = np.empty_like(logits), weights * (found - wanted)
-    for head in CHARACTER_HEAD, MARK_HEAD:
-        gradient[:, 0, :, head] = errors[..., head] * (1 + wanted[..., head] @ emphasis[head])[..., None]
+        if isinstance(target, np.ndarray):
+            wanted = found[index] * target if target.dtype == bool else target
+            for _, head in HEADS:
+                errors[index, :, head] = found[index, :, head] - wanted[:, head] / wanted[:, head].sum(axis=1)[:, None]
     wanted_kinds = np.array([np.eye(len(KINDS))[kind] if isinstance(kind, int) else kind for _, kind in targets])
+    gradient = np.empty_like(logits)
+    for _, head in HEADS:
+        gradient[:, 0, :, head] = errors[..., head] * (1 + (found - errors)[..., head] @ emphasis[head])[..., None]
     gradient[:, 0, :, KIND_HEAD] = (KIND_WEIGHT * (kinds - wanted_kinds) / found.shape[1])[:, None]
     # A fixed divisor, so that a character counts the same in a short batch as in a full one.
     return float(np.square(errors).sum()) / 64, gradient / 64
+
+
+def _text_errors(found: Floats, labels: Sequence[Label]) -> Floats:
+    """What the frames said (N, frames, classes), less what they should have said, by CTC for each head."""
+    likelihoods, characters = alignment(found[..., CHARACTER_HEAD], [label.states(CHARACTERS) for label in labels])
+    # Marks are aligned only with the frames that some character follows.
+    presence = 1 - characters[..., -1:]
+    told = presence.sum(axis=1, keepdims=True) - presence.cumsum(axis=1) > 0.3
+    blank = np.eye(len(MARKS) + 1, dtype=found.dtype)[-1]
+    of_marks, marks = alignment(np.where(told, found[..., MARK_HEAD], blank), [label.states(MARKS) for label in labels])
+    wanted = np.concatenate([characters, np.where(told, marks, found[..., MARK_HEAD])], axis=-1)
+    return (found - wanted) / (1 + ((likelihoods + of_marks) / IMPLAUSIBLE) ** 2)[:, None, None]

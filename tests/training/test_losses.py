@@ -21,7 +21,7 @@ def descended(loss, outputs, targets, rate):
 
 @pytest.mark.parametrize(
     "target",
-    [strips.Label.of("-4.45"), strips.allowed_classes("-4.45", np.array([6.0, 16, 22, 29, 40]), np.full(5, 8.0), 24)],
+    [strips.Label("-4.45"), strips.allowed_classes("-4.45", np.array([6.0, 16, 22, 29, 40]), np.full(5, 8.0), 24)],
 )
 def test_the_recogniser_is_led_to_its_text(target):
     frames = Frames.of(descended(strips.loss, logits_of({}, 24)[None, None] / 4, [(target, UPRIGHT)], 30)[0, 0])
@@ -45,3 +45,14 @@ def test_the_segmenter_is_led_to_its_ink_and_line():
     (found,) = find_lines(segmentation)
     assert (found.middle, found.length, found.height) == pytest.approx((line.middle, 70, 20), abs=4)
     assert found.direction == pytest.approx(line.direction, abs=0.02)
+
+
+def test_a_distorted_strip_keeps_its_target_on_its_ink():
+    pixels, rng = np.zeros((32, 120, 2), np.uint8), np.random.default_rng(0)
+    pixels[6:26, 97:100] = strips.LEVELS
+    sample = strips.Sample(pixels, "1", strips.allowed_classes("1", np.array([98.5]), np.array([3.0]), 60))
+    batches = [strips.distorted([sample], rng) for _ in range(20)]
+    assert len({inputs.shape for inputs, _ in batches}) > 3
+    for (inputs,), ((allowed, _),) in batches:
+        frame = inputs[..., 1].sum(axis=0).argmax() // 2
+        assert allowed[frame, CHARACTERS.index("1")]

@@ -12,6 +12,7 @@ from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.datasets.synthetic.displays import Sources, random_display
 from edge_mnn.datasets.synthetic.paper import spread
 from edge_mnn.datasets.synthetic.photograph import photograph, threshold
+from edge_mnn.datasets.synthetic.registers import without_ruling
 from edge_mnn.datasets.synthetic.sources import load_set, pictures
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.network import SIDE
@@ -25,7 +26,7 @@ from edge_mnn.training.fit import Batch
 from edge_mnn.training.made_up import WIDEST
 from edge_mnn.training.strips import Label, Sample, distorted, groups
 
-BATCH_COLUMNS = 2400
+BATCH_COLUMNS = 3600
 TURNED_LINES, TURNED_DIGITS = 0.08, 0.02  # shares; a lone 6 and 9 are nearly each other, which a rare case spares
 COMMONEST = 40  # pictures of one text count fully, so that the notaries' usual fees do not become a habit
 # How many samples each set gives for each one that `notary` gives.
@@ -74,6 +75,8 @@ def real_samples(count: int, rng: np.random.Generator, sets: dict[str, RealSet],
             if name == "words":  # a part of one teaches as much, in less time
                 left = rng.integers(grey.shape[1] // 3)
                 grey = grey[:, left : left + grey.shape[1] * 2 // 3]
+            if name == "notary" and rng.random() < 0.85:  # else its bars, which pass for ink, would teach to drop a 1
+                grey = without_ruling(grey)
             if (pixels := _main_strip(_spoilt(grey, rng), engine)) is not None:
                 samples.append(Sample(pixels, text, _label(text, name)))
     return samples
@@ -94,9 +97,7 @@ def _main_strip(grey: Grey, engine: Engine) -> NDArray[np.uint8] | None:
 
 
 def _label(text: str, name: str) -> Label:
-    if text == LETTER:
-        return Label.of(text, name == "words", LETTER + PRINT + UNIT if name == "words" else "")
-    return Label.of(text)
+    return Label(text, ignore_marks=True, besides=LETTER + PRINT + UNIT) if name == "words" else Label(text)
 
 
 def _spoilt(grey: Grey, rng: np.random.Generator) -> Grey:

@@ -27,7 +27,7 @@ from edge_mnn.training.made_up import made_up_samples
 from edge_mnn.training.shipped import digits, recogniser, segmenter
 
 SEGMENTER_BATCHES, SEGMENTER_STEPS = 8_000, 30_000
-MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 190_000, 64_000, 8_000, 80_000
+MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 250_000, 64_000, 8_000, 76_000
 CUT_LINES, DIGIT_STEPS = 60_000, 27_000
 FINISHING_LINES, FINISHING_STEPS = 48_000, 9_000
 CALIBRATION_LINES = 3_000
@@ -49,35 +49,46 @@ def train_segmenter(model: Network, data: Path, effort: float) -> Network:
     return model
 
 
-def train_readers(model: Network, data: Path, effort: float) -> Network:
-    """The recogniser, and then the digit network on what that cuts out."""
+def train_recogniser(model: Network, data: Path, effort: float) -> Network:
     made_up, real = _line_samples(Engine(model, {}), data, effort)
     rng = np.random.default_rng(2)
     layers = new_part("recogniser", rng)
     train(layers, recogniser.replay(made_up + real, rng), strips.loss, _scaled(RECOGNISER_STEPS, effort), 0.004, 0.05)
+    model.parts = {**model.parts, "recogniser": layers}
+    return model
 
+
+def train_digits(model: Network, data: Path, effort: float) -> Network:
+    """The network behind `query`, on what the recogniser cuts out."""
+    made_up, real = _line_samples(Engine(model, {}), data, effort * CUT_LINES / MADE_UP_LINES, seed=8)
+    rng, layers = np.random.default_rng(8), model.parts["recogniser"]
     network = ConvNetwork.new(rng, digits.WIDTHS)
-    network.parts = {**model.parts, "recogniser": layers}
-    cuts = [digits.cut_digits(some[: _scaled(CUT_LINES, effort)], layers)[0] for some in (made_up, real)]
+    network.parts = model.parts
+    cuts = [digits.cut_digits(some, layers)[0] for some in (made_up, real)]
     sets: list[tuple[Digits, int]] = [(read_mnist(data / "mnist", "train"), 24), (cuts[0], 48), (cuts[1], 24)]
     batches = digits.replay([each for each in sets if len(each[0])], rng)
     train(network.layers, batches, cross_entropy, _scaled(DIGIT_STEPS, effort), 0.003, 0.05)
-
-    # How far to believe each of the two is measured on lines by writers that neither has seen.
-    lines = made_up_samples(_scaled(CALIBRATION_LINES, effort), rng, held_out_alphabet(data), model.parts["segmenter"])
-    found, classes = digits.cut_digits(lines, layers)
-    if len(found):  # else a trial run was too short for the recogniser to find anything
-        network.calibration = best_calibration(found.scores(network), found.labels, digit_classes(classes))
     network.score = read_mnist(data / "mnist", "test").accuracy(network)
-    log.info("%.2f%% on MNIST's test part, %s", 100 * network.score, network.calibration)
+    log.info("%.2f%% on MNIST's test part", 100 * network.score)
     return network
 
 
 def finish_recogniser(model: Network, data: Path, effort: float) -> Network:
-    """A short, gentle run on lines that it has not seen. By the end of the long one it knows those too well."""
-    made_up, real = _line_samples(Engine(model, {}), data, effort * FINISHING_LINES / MADE_UP_LINES, seed=5)
-    batches = recogniser.replay(made_up + real[::2], np.random.default_rng(5))
+    """A short, gentle run on new lines. Places teach faster, but a text alone leaves it more freedom."""
+    made_up, real = _line_samples(Engine(model, {}), data, effort * FINISHING_LINES / MADE_UP_LINES, 5, by_text=0.6)
+    batches = recogniser.replay(made_up + real, np.random.default_rng(5))
     train(model.parts["recogniser"], batches, strips.loss, _scaled(FINISHING_STEPS, effort), 0.0006, 0.02)
+    return model
+
+
+def calibrate(model: Network, data: Path, effort: float) -> Network:
+    """How far to believe `query` and the recogniser, measured on lines by writers that neither has seen."""
+    count, rng = _scaled(CALIBRATION_LINES, effort), np.random.default_rng(9)
+    lines = made_up_samples(count, rng, held_out_alphabet(data), model.parts["segmenter"])
+    found, classes = digits.cut_digits(lines, model.parts["recogniser"])
+    if len(found):  # else a trial run was too short for the recogniser to find anything
+        model.calibration = best_calibration(found.scores(model), found.labels, digit_classes(classes))
+    log.info("%s", model.calibration)
     return model
 
 
@@ -110,13 +121,13 @@ def train(layers: Chain, batches: Iterator[Batch], loss: Loss, steps: int, rate:
 
 
 def _line_samples(
-    engine: Engine, data: Path, effort: float, seed: int = 2
+    engine: Engine, data: Path, effort: float, seed: int = 2, by_text: float = 0.0
 ) -> tuple[list[strips.Sample], list[strips.Sample]]:
     alphabet, sets = training_alphabet(data), recogniser.real_sets(data)
     sources = load_sources(data)
     made_up, real, shown = (_scaled(count / JOBS, effort) for count in (MADE_UP_LINES, REAL_LINES, DISPLAY_LINES))
     return (
-        _on_all_cores(seed, lambda rng: made_up_samples(made_up, rng, alphabet, engine.parts["segmenter"])),
+        _on_all_cores(seed, lambda rng: made_up_samples(made_up, rng, alphabet, engine.parts["segmenter"], by_text)),
         _on_all_cores(seed + 1, lambda rng: recogniser.real_samples(real, rng, sets, engine))
         + _on_all_cores(seed + 2, lambda rng: recogniser.display_samples(shown, rng, sources, engine)),
     )

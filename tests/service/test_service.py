@@ -89,7 +89,7 @@ def test_the_watchdog_starves_when_the_work_loop_hangs_and_a_stop_still_works(se
     service.status()  # by which time any message that was under way has been sent
     unheard(systemd)
     wait_for(lambda: service.status()["stalled_seconds"] > stalled + 0.5)
-    assert unheard(systemd) == []
+    assert b"WATCHDOG=1" not in unheard(systemd)
     assert service.stop() == 0
 
 

@@ -35,6 +35,13 @@ def test_the_middle_segment_is_on_in_just_the_digits_that_have_it():
     assert max(lit[False]) < 0.45 < min(lit[True])
 
 
+def test_icons_before_a_number_are_inside_the_window():
+    rng = np.random.default_rng(4)
+    faces = [face for face in (segment_face(rng, built_in_sources().typefaces, 1) for _ in range(60)) if face.icons]
+    assert all(face.window[0] < -face.icons for face in faces)
+    assert sum(np.any(face.ink.crop(face.box((-face.icons, -0.4, -0.15, 0.4)))) for face in faces) >= 3
+
+
 def test_each_symbol_has_its_place_in_the_picture_and_in_its_strip():
     rng = np.random.default_rng(2)
     for _ in range(30):

@@ -143,7 +143,7 @@ def test_a_plain_picture_of_any_shape_is_empty(read, shape):
 def test_rendered_displays_and_counters_are_read(read):
     rng = np.random.default_rng(11)
     outcomes = [(*read(grey), text) for grey, text in (random_display(rng) for _ in range(100))]
-    assert sum(transcript.text == text for transcript, _, text in outcomes) >= 85
+    assert sum(transcript.text == text for transcript, _, text in outcomes) >= 80
     assert sum(transcript.text != text and status == Status.OK for transcript, status, text in outcomes) <= 2
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from edge_mnn.datasets.synthetic.faces import FULL, UNIT_PIXELS, Face, Row, Typeface
+from edge_mnn.datasets.synthetic.faces import ASIDE, FULL, UNIT_PIXELS, Face, Row, Typeface, lettered
 from edge_mnn.datasets.synthetic.paper import clouds, spread
 from edge_mnn.datasets.synthetic.photograph import photograph
 from edge_mnn.datasets.synthetic.segments import segment_face, type_face
@@ -107,7 +107,7 @@ def _random_face(rng: np.random.Generator, sources: Sources, room: float) -> tup
         return wheel_face(rng, sources.typefaces, room), stretch
     if pick < 0.265:
         return type_face(rng, sources.typefaces, room), stretch
-    return segment_face(rng, sources.typefaces, room), stretch * (spread(rng, 1, 2.3) if rng.random() < 0.45 else 1)
+    return segment_face(rng, sources.typefaces, room), stretch * (spread(rng, 1, 2.8) if rng.random() < 0.55 else 1)
 
 
 def _viewpoint(
@@ -115,13 +115,18 @@ def _viewpoint(
 ) -> tuple[Floats, tuple[int, int]]:
     """The homography (3, 3) from the face to the picture, and the picture's width and height."""
     tilt = rng.normal(0, rng.choice([0.008, 0.025, 0.06]))
-    shear, recede = rng.normal(0, 0.06) - tilt, rng.normal(0, 0.07) / max(face.length, 3)
+    shear = rng.normal(0, rng.choice([0.05, 0.05, 0.13])) * stretch - tilt
+    recede = rng.normal(0, 0.07) / max(face.length, 3)
     centred = np.array([[1, 0, -face.length / 2], [0, 1, 0], [0, 0, 1]])
     matrix = np.array([[height * stretch, height * shear, 0], [height * tilt, height, 0], [recede, 0, 1]]) @ centred
     row = face.rows[0]
     first = row.spans[0][0] if row.spans and rng.random() < 0.5 else 0.0
+    if face.icons:
+        first = -face.icons * rng.uniform(0.6, 1)
     left, top, right, bottom = room * rng.random(4) ** 1.5 * [1.3, 1, 1.3, 1] + (row.height - 1) * 1.5 - 0.02
-    if rng.random() < 0.05 and len(row.text) > 2:  # a careless crop
+    if rng.random() < 0.3 and not face.icons:  # a crop of the whole window
+        left, right = np.array([left, right]) + ASIDE * rng.random(2)
+    if rng.random() < 0.05 and len(row.text) > 2 and not face.icons:  # a careless crop
         left, right = rng.permutation([left, -0.5 * rng.random()])
     edges = [complex(x, y) for x in (first - left, face.length + right) for y in (-0.5 - top, 0.5 + bottom)]
     corners = _projected(matrix, np.array(edges))
@@ -180,7 +185,7 @@ def _housing(rng: np.random.Generator, face: Face, typefaces: Sequence[Typeface]
             draw.rectangle(face.pixels([start, start + 0.9 * step]), outline=tone, width=4)
     for _ in range(rng.poisson(1.5 * face.room)):
         words = "".join(rng.choice(list(string.ascii_letters + 8 * " " + "0125"), rng.integers(3, 12)))
-        typeface = typefaces[-1 - int(rng.integers(len(typefaces) // 2))]  # fonts come last, and have all the letters
+        typeface = lettered(rng, typefaces)
         face.write(words, typeface, somewhere(), spread(rng, 0.2, 0.9), 255 if body < 150 else 64, plane)
     for rim, tone in (spread(rng, 0.03, 0.5), int(64 + 191 * rng.random() ** 2)), (0, 0):
         box = face.box((left - rim, top - rim, right + rim, bottom + rim))
@@ -203,24 +208,49 @@ def _lit(
         if happens(0.4):  # overexposed
             ink = np.minimum(ink * rng.uniform(1, 1.4), 1.1)
         ink /= max(1, float(ink.max()))
-    elif happens(0.2):  # segments cast a shadow on the reflector behind them
-        shift = np.rint(rng.normal(0, 0.045 * height, 2)).astype(int)
-        ink = np.maximum(ink, rng.uniform(0.15, 0.45) * np.roll(ink, tuple(shift), (0, 1)))
+    elif happens(0.3):  # segments cast a shadow on the reflector behind them
+        shift = np.rint(rng.normal(0, height, 2) * [0.06, 0.14]).astype(int)
+        shadow = ndimage.gaussian_filter(np.roll(ink, tuple(shift), (0, 1)), height * rng.uniform(0, 0.05), truncate=2)
+        ink = np.maximum(ink, rng.uniform(0.15, 0.55) * shadow)
     if happens(0.5):
         ink = ink * np.clip(1 + rng.uniform(0.1, 0.33) * clouds(rng, shape, height * spread(rng, 0.7, 4)), 0.3, 1.3)
     contrast = spread(rng, 0.05, 0.3) if happens(0.15 if is_lit else 0.45) else rng.uniform(0.25, 0.85)
     darkest = (1 - contrast) * (rng.random() ** 2 * 0.7 if is_lit else rng.uniform(0.02, 0.85))
     level = darkest + contrast * (ink if is_lit or rng.random() < 0.13 else 1 - ink)
     cover = np.minimum(housing / 64, 1)
+    if happens(0.35):  # the frame's shadow, and the dirt that gathers along it
+        rim = ndimage.uniform_filter(cover, round(height * spread(rng, 0.15, 0.9)))
+        rim *= 1 + rng.uniform(0, 0.6) * clouds(rng, shape, height * spread(rng, 0.08, 0.5))
+        level = level * np.exp(rim * min(contrast, 0.3) * rng.uniform(-5, 1.5))
     level = level + cover * rng.uniform(min(1, 1.5 * contrast + 0.1), 1) * (np.maximum(housing - 64, 0) / 191 - level)
     if happens(0.8):
         strength = min(0.2, contrast * spread(rng, 0.1, 1.2))
         level = level * (1 + strength * clouds(rng, shape, height * spread(rng, 0.8, 5)))
+    if happens(0.3):  # a haze, which washes out one part
+        haze = np.clip(0.3 + 0.3 * clouds(rng, shape, height * spread(rng, 1.5, 5)), 0, 0.7)
+        level = level + haze * (darkest + contrast * rng.uniform(-0.5, 3) - level)
+    level = _through_glass(rng, level, height, contrast, hardship)
+    # The camera exposes for the window. A digit that was clipped to white or black would teach guessing.
+    seen = level[cover <= cover.min() + 0.5]
+    black, white = min(0, seen.min()), max(1, 0.95 * seen.max())
+    return ((level - black) / (white - black)).astype(np.float32), contrast / float(white - black)
+
+
+def _through_glass(rng: np.random.Generator, level: Floats, height: float, contrast: float, hardship: float) -> Floats:
+    """Brightness (h, w) with reflections, dirt and blur."""
+    shape = level.shape
+
+    def happens(share: float) -> bool:
+        return rng.random() < share * hardship
+
     if happens(0.3):  # the glass mirrors the room
         edge = clouds(rng, shape, height * spread(rng, 0.7, 4)) - rng.uniform(0, 1)
         level = level + np.clip(edge * spread(rng, 1.5, 25), 0, 1) * contrast * rng.uniform(-0.4, 1.1) * (1.1 - level)
     if happens(0.35):
         level = level + _blemishes(rng, shape, height) * (1.5 * contrast)
+    if happens(0.2):  # dust and droplets, in patches
+        specks = clouds(rng, shape, height * spread(rng, 0.05, 0.14)) + 0.6 * clouds(rng, shape, 1.5 * height)
+        level = level + np.clip(specks - rng.uniform(1.2, 2.2), 0, 1) * contrast * rng.choice([-0.8, 1, 2])
     if happens(0.2):
         level = level + _glare(rng, shape, height) * (1.05 - level)
     if happens(0.4):  # dirt and grain
@@ -229,7 +259,7 @@ def _lit(
         )
     if happens(0.25):  # out of focus, or shaken
         level = ndimage.gaussian_filter(level, height * rng.uniform(0.005, 0.06, 2) * [1, 1.4], truncate=2.5)
-    return level.astype(np.float32), contrast
+    return level
 
 
 def _blemishes(rng: np.random.Generator, shape: tuple[int, ...], height: float) -> Floats:

@@ -15,6 +15,7 @@ from edge_mnn.datasets.synthetic.paper import spread
 from edge_mnn.nn.recogniser import DASH, POINT
 
 UNIT_PIXELS = 56  # so large that the jagged edges of polygons vanish in the picture
+ASIDE = 1.5  # the further room before and after a number, where icons and units stand
 FULL = 200  # the level of a segment that is on; what is beside it may be stronger
 
 Choice = TypeVar("Choice")
@@ -36,14 +37,15 @@ class Row:
 
 class Face:
     def __init__(self, length: float, room: float) -> None:
-        """For a number of that length, with so much room on every side."""
+        """For a number of that length, with so much room on every side, and ASIDE more at its ends."""
         self.length, self.room = length, room
-        self.origin = complex(room, room + 0.5)
-        size = round((length + 2 * room) * UNIT_PIXELS), round((1 + 2 * room) * UNIT_PIXELS)
+        self.origin = complex(room + ASIDE, room + 0.5)
+        size = round((length + 2 * (room + ASIDE)) * UNIT_PIXELS), round((1 + 2 * room) * UNIT_PIXELS)
         self.ink = Image.new("L", size)
         self.draw = ImageDraw.Draw(self.ink)
         self.rows: list[Row] = []  # the first is the one to read
         self.window: Rectangle = (0.0, -0.5, length, 0.5)  # what the housing leaves open
+        self.icons = 0.0  # how far they reach out before the number
         self.is_lit = False
 
     def pixels(self, places: Sequence[complex] | np.ndarray) -> list[float]:
@@ -83,6 +85,11 @@ class Face:
 
 def pick(rng: np.random.Generator, choices: Sequence[Choice]) -> Choice:
     return choices[int(rng.integers(len(choices)))]
+
+
+def lettered(rng: np.random.Generator, typefaces: Sequence[Typeface]) -> Typeface:
+    """One for labels. Fonts come last, and have all the letters."""
+    return pick(rng, typefaces[len(typefaces) // 2 :])
 
 
 def level(strength: float) -> int:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
-from edge_mnn.datasets.synthetic.faces import DIGIT_SHARE, Face, Row, Typeface, level, pick, random_value
+from edge_mnn.datasets.synthetic.faces import DIGIT_SHARE, Face, Row, Typeface, lettered, level, pick, random_value
 from edge_mnn.datasets.synthetic.paper import spread
 from edge_mnn.nn.recogniser import DASH, LETTER, POINT
 
@@ -103,8 +103,8 @@ class Cut:
             width,
             width + spread(rng, 0.08, 0.42),
             upright,
-            upright * rng.uniform(0.75, 1.3),
-            spread(rng, 0.003, 0.03) * (rng.random() < 0.9),
+            upright * spread(rng, 0.6, 1.3),
+            spread(rng, 0.003, 0.04) * (rng.random() < 0.9),
             float(np.clip(rng.uniform(-0.7, 1.4), -0.5, 1)),
             rng.uniform(0.03, 0.22) * (rng.random() < 0.7),
             rng.normal(-0.005, 0.015),
@@ -153,6 +153,7 @@ class Drive:
     ghost: float  # those that are off
     uneven: float  # the spread among those that are on
     uprights: float  # beside the flat ones, as an LCD fades unevenly when seen from the side
+    lag: float  # those of a digit that has just changed, as an LCD is slow
 
     def strength(self, rng: np.random.Generator, name: str, is_on: bool) -> float:
         strength = self.uprights if name in "bcef" else 1 / self.uprights
@@ -165,18 +166,19 @@ def segment_face(rng: np.random.Generator, typefaces: Sequence[Typeface], room: 
         blank = " " * rng.integers(3, 7)
         shown = blank if rng.random() < 0.5 else str(rng.choice(MESSAGES)).format(*rng.integers(10, size=2))
     shown = " " * int(rng.choice([0, 0, 0, 0, 1, 2]) * (len(shown) < 6)) + shown
-    small = rng.uniform(0.42, 0.8) if POINT in shown[-3:] and rng.random() < 0.3 else 1.0
+    small = rng.uniform(0.42, 0.8) if POINT in shown[-3:] and rng.random() < 0.4 else 1.0
     suffix = str(rng.choice(["°C", "°F", "C", "°"])) if rng.random() < 0.02 and not is_message else ""
     cells = _cells(rng, cut, shown + suffix, small)
     face = Face(cells[-1][1] + cut.width * cells[-1][2], room)
     face.is_lit = rng.random() < 0.3
     ghost = spread(rng, 0.04, 0.42 if face.is_lit else 0.3) * (rng.random() < (0.55 if face.is_lit else 0.25))
-    drive = Drive(ghost, spread(rng, 0.01, 0.16 - 0.25 * ghost), np.exp(rng.normal(0, 0.2 - 0.4 * ghost)))
+    lag = rng.uniform(0.1, 0.35) * (rng.random() < 0.08 and not face.is_lit)
+    drive = Drive(ghost, spread(rng, 0.01, 0.16 - 0.25 * ghost), np.exp(rng.normal(0, 0.2 - 0.4 * ghost)), lag)
     if face.is_lit and rng.random() < 0.3:  # the seams between modules
         for _, x, _ in cells:
             x -= (cut.pitch - cut.width) / 2
             face.rectangle((x - 0.01, -0.7, x + 0.015, 0.7), drive.ghost + 0.08)
-    typeface = pick(rng, typefaces)
+    typeface = lettered(rng, typefaces)
     _surround(rng, face, typeface)
     is_raised = rng.random() < 0.1
     if small < 0.65 and not is_raised and rng.random() < 0.5:  # the room over small decimals holds the unit
@@ -218,7 +220,7 @@ def type_face(rng: np.random.Generator, typefaces: Sequence[Typeface], room: flo
 def _cells(rng: np.random.Generator, cut: Cut, shown: str, small: float) -> list[tuple[str, float, float]]:
     """Each character with its left edge and its size. A point's edge is that of the gap in which it stands."""
     cells, x, size = [], 0.0, 1.0
-    for_point = rng.uniform(0, 0.25) * (rng.random() < 0.35)
+    for_point = rng.uniform(0, 0.25) * (rng.random() < 0.25)
     wide_gap = rng.integers(1, 9) if rng.random() < 0.25 else 0  # as where an unlit colon stands
     for index, character in enumerate(shown):
         if character == POINT:
@@ -268,8 +270,9 @@ def _draw_row(
             for middle in place((x + cut.width + next_x) / 2 + np.array([-0.2j, 0.2j])):
                 face.dot(middle, dot * height, 1, is_round)
         corner, is_on = complex(x, (1 - size) / 2 * (-1 if is_raised else 1)), cut.segments[character]
-        for name in NAMES if drive.ghost else is_on:
-            strength = drive.strength(rng, name, name in is_on)
+        was_on = cut.segments[str(rng.integers(10))] if drive.lag and is_on and rng.random() < 0.5 else ""
+        for name in NAMES if drive.ghost else was_on + is_on:
+            strength = max(drive.strength(rng, name, name in is_on), drive.lag * (name in was_on))
             for outline in cut.outlines[name]:
                 face.polygon(place(corner + size * outline), strength)
         if is_on:
@@ -302,19 +305,41 @@ def _surround(rng: np.random.Generator, face: Face, typeface: Typeface) -> None:
         for y in rng.permutation([-0.5, 0.5 - height, rng.uniform(-0.5, 0.5 - height)])[: 1 + (height < 0.28)]:
             face.write(str(rng.choice(UNITS)), typeface, complex(x, y), height, tone)
         right += rng.uniform(0.4, 1)
+    elif rng.random() < 0.12:
+        right += _icons(rng, face, typeface, face.length + spread(rng, 0.15, 0.6), 1, tone)
     for side in -1, 1:
         for _ in range(rng.choice([0, 0, 0, 1, 2, 3])):
             height = spread(rng, 0.13, 0.36)
             y = side * (0.5 + spread(rng, 0.04, 0.25) + height / 2) - height / 2
             _sign(rng, face, typeface, complex(rng.uniform(-0.5, face.length), y), height, tone)
             top, bottom = max(top, -y - 0.45), max(bottom, y + height - 0.45)
-    if rng.random() < 0.15:
-        height = spread(rng, 0.13, 0.3)
-        for y in rng.permutation([-0.5, -0.22 - height, 0.5 - height])[: rng.integers(1, 3)]:
-            corner = complex(-height - spread(rng, 0.15, 0.6), y)
-            face.write(str(rng.choice(list("TRYBMNo%+="))), typeface, corner, height, tone)
-        left += 0.6
+    if rng.random() < 0.2:
+        gap = spread(rng, 0.12, 0.5)
+        face.icons = gap + _icons(rng, face, typeface, -gap, -1, tone)
+        left += face.icons
+    if rng.random() < 0.2:  # seen from above or below, the frame touches the digits
+        top, bottom = rng.permutation([rng.uniform(-0.04, 0.06), min(top, bottom)])
     face.window = -left, -0.5 - top, face.length + right, 0.5 + bottom
+
+
+def _icons(rng: np.random.Generator, face: Face, typeface: Typeface, x: float, side: int, tone: int) -> float:
+    """Phases, tariffs and modes, in columns from x towards that side. Returns how wide they are in all."""
+    height, columns = rng.triangular(0.18, 0.5, 0.62), int(rng.integers(1, 3))
+    rows, down = max(2, int(1 / height)), height * rng.uniform(1.05, 1.4)
+    top, step = rng.normal(0, 0.1) - ((rows - 1) * down + height) / 2, height * rng.uniform(1.1, 1.4)
+    for column in range(columns):
+        is_boxed = rng.random() < 0.4
+        for row in np.flatnonzero(rng.random(rows) < 0.85):
+            corner = complex(x + side * step * (column + 0.5) - height / 2, top + down * row)
+            name = str(rng.choice(list("TRYBMNLIEPSo%+")))
+            if is_boxed:
+                box, is_solid = face.pixels([corner, corner + height * (1 + 1j)]), rng.random() < 0.7
+                face.draw.rounded_rectangle(box, int(spread(rng, 1, 12)), tone * is_solid, tone, 2)
+                name += str(rng.integers(1, 4))
+                face.write(name, typeface, corner + height * (0.1 + 0.22j), 0.55 * height, tone * (not is_solid))
+            else:
+                face.write(name, typeface, corner, 0.9 * height, tone)
+    return columns * step
 
 
 def _sign(rng: np.random.Generator, face: Face, typeface: Typeface, corner: complex, height: float, tone: int) -> None:

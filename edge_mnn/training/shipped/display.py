@@ -21,7 +21,7 @@ from edge_mnn.training.shipped.stages import new_part, train
 from edge_mnn.training.strips import Sample, Target, distorted, groups, loss
 
 DISPLAY_LINES, DISPLAY_STEPS = 160_000, 34_000
-HARD_LINES, HARD_STEPS = 70_000, 5_000
+HARD_LINES, HARD_STEPS = 140_000, 19_000
 LOCATOR_WINDOWS, LOCATOR_STEPS = 50_000, 14_000
 BATCH_COLUMNS, BATCH_CELLS = 3000, 3000
 TURNED_SHARE = 0.03
@@ -48,8 +48,8 @@ def train_display(model: Network, data: Path, effort: float) -> Network:
 def finish_display(layers: Chain, sources: Sources, effort: float) -> None:
     """Gently, on fresh pictures that are harder: what is left to learn is faint displays behind dirty glass."""
     rng = np.random.default_rng(7)
-    samples = display_samples(ceil(HARD_LINES * effort), rng, sources, hardships=(0.7, 1.4))
-    train(layers, replay_strips(samples, rng), strip_loss, ceil(HARD_STEPS * effort), 0.0006, 0.05)
+    samples = display_samples(ceil(HARD_LINES * effort), rng, sources, hardships=(0.5, 1.25))
+    train(layers, replay_strips(samples, rng), strip_loss, ceil(HARD_STEPS * effort), 0.001, 0.05)
 
 
 def train_locator(model: Network, data: Path, effort: float) -> Network:

@@ -17,7 +17,7 @@ from edge_mnn.ocr.display_lines import DisplayLine
 from edge_mnn.ocr.display_strips import DIGIT_HEIGHT, DisplayStrip, cut_display_strip
 from edge_mnn.ocr.display_views import LIKELY, DisplayView, find_displays
 from edge_mnn.ocr.layout import KIND_DOUBTS
-from edge_mnn.ocr.recognition import Frames, recognise, vote
+from edge_mnn.ocr.recognition import Frames, recognise
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.ocr.symbols import Symbol
 from edge_mnn.ocr.transcript import Transcript
@@ -29,7 +29,6 @@ CLOSE_ROOMS = 8, 3.5  # pitches beside them, in turn: from afar the locator may 
 UNLIKELY = 0.15  # the probability below which a line is not read
 CONVINCING = 0.7  # and that from which no smaller one is sought
 LEGIBLE = 0.75  # the mean probability of a line's characters, which the grain and the ruling of paper stay below
-SETTLED = 0.7  # a line with a symbol that is less sure is also read stretched, for a vote
 CAUTION = 3  # the power of a confidence: the recogniser is surer of real displays than it should be
 GHOST = 0.4  # of the first digit's contrast: an 8 before it that is fainter is unlit
 PLAIN, DIM = 0.2, 20  # contrasts of a strip: of one that holds nothing, and of segments that may all be unlit
@@ -92,8 +91,6 @@ class DisplayReader:
             (frames,) = recognise([strip.pixels], self.recogniser)
             middles = [peak.middle for peak in frames.character_peaks if peak.is_there]
             line = line.extended(strip.to_picture(np.array(middles, complex)).real.tolist(), view.picture.width)
-        if frames.least_certainty < SETTLED:
-            (frames,) = vote([strip.pixels], [frames], self.recogniser)
         return strip, _without_ghosts(strip, frames)
 
     def _transcript(

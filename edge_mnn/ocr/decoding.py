@@ -29,8 +29,9 @@ SIGN_REACH = 1.8  # from the middle of the first digit, within which a faint das
 WIDEST_STEP = 2.0  # from one digit of a number to the next, as with small writing in large boxes
 
 # A number, after a printed label or what was struck out, and before a unit, a full stop or what was struck out.
+# A label is taken whole: to try every way of splitting a long one would take minutes.
 NUMBER = re.compile(
-    rf"(?:[{PRINT}][{PRINT}.-]+ ?|{STRUCK}[{STRUCK}.-]* )*"
+    rf"(?:[{PRINT}][{PRINT}.-]+(?![{PRINT}.-]) ?|{STRUCK}[{STRUCK}.-]* )*"
     rf"(?P<number>(?:- ?)?\d[\d ]*(?:\. ?\d[\d ]*|{HALF})?|{HALF}|) ?"
     rf"(?P<total>{SLASH}[\d ]+)?"
     rf"[{UNIT}. ]*(?:(?<= )(?:[{STRUCK}][{STRUCK}. -]*|[{PRINT}]{{2}}[{PRINT}. -]*))?"

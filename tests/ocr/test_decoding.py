@@ -44,6 +44,7 @@ def words_of(written, change=lambda logits: None, **rules):
         ("/20", {}, ""),
         ("##", {}, ""),
         ("????", {}, ""),
+        ("A" * 80 + "?", {}, ""),
         ("", {}, ""),
     ],
 )

@@ -7,13 +7,14 @@ import numpy as np
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.scenes import Scene, in_frame, make_scene
 from edge_mnn.nn.layers import Layer
-from edge_mnn.nn.recogniser import HALF, HEIGHT, LETTER, MARKS, SLASH, STEP, TURNED
+from edge_mnn.nn.recogniser import HALF, HEIGHT, LETTER, MARKS, POINT, SLASH, STEP, TURNED
 from edge_mnn.ocr.lines import Line, find_lines
 from edge_mnn.ocr.segmentation import segment
 from edge_mnn.ocr.strips import BAND, Strip, cut_strip
 from edge_mnn.training.strips import Label, Sample, allowed_classes
 
 WIDEST = 232  # pixels
+MISSED = 0.12
 LEGIBLE_SHARE = 0.72  # a character of which less is in the picture, or in the strip, is no longer a digit
 
 
@@ -29,6 +30,7 @@ def made_up_samples(
         for line in lines:
             strip = cut_strip(segmentation, _jittered(line, rng))
             if strip.pixels.shape[1] <= WIDEST and line.height > 9:
+                _miss_some(scene, strip, rng)
                 samples.append(_sample(scene, strip, by_text=rng.random() < by_text))
     return samples
 
@@ -39,6 +41,20 @@ def _jittered(line: Line, rng: np.random.Generator) -> Line:
     middle = line.middle + line.height * complex(0.1 * across, 0.035 * down)
     length = max(line.length + 0.15 * lengthen * line.height, 1)
     return replace(line, middle=middle, length=length, height=line.height * float(np.exp(0.06 * grow)))
+
+
+def _miss_some(scene: Scene, strip: Strip, rng: np.random.Generator) -> None:
+    """On real writing the segmenter takes a 1 for a wall more often, and a point for a speck."""
+    for row in scene.rows[:1]:
+        for index, (symbol, places) in enumerate(zip(row.symbols, row.places, strict=True)):
+            is_outer_one = symbol == "1" and index in (0, len(row.symbols) - 1) and len(row.symbols) > 1
+            if (is_outer_one or symbol == POINT) and rng.random() < MISSED:
+                seen = strip.from_picture(places)
+                rows, columns = (
+                    slice(max(0, int(x.min()) - 1), max(0, int(x.max()) + 3)) for x in (seen.imag, seen.real)
+                )
+                if symbol == POINT or columns.stop - columns.start < 0.6 * BAND:
+                    strip.pixels[rows, columns, 0] *= rng.uniform(0, 0.3)
 
 
 def _sample(scene: Scene, strip: Strip, by_text: bool) -> Sample:

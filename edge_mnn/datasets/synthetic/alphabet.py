@@ -15,6 +15,7 @@ from edge_mnn.ocr.digits import extent, stroke_width
 
 # Letters that can be told from digits, in any font.
 PLAIN_LETTERS = "".join(sorted(set(string.ascii_letters) - set("OoIlSsZzgqbijG")))
+NEAR_DIGITS = "HHLPPUUYY"  # those of them that take the most practice
 TRACED, CANVAS = 48, 54  # pixels: a shape is thinned at the first size, in a square of the second
 
 Samples = dict[str, list[Glyph]]  # by character
@@ -60,6 +61,11 @@ class Alphabet:
         return self.fonts[rng.integers(len(self.fonts))]
 
     def letter(self, rng: np.random.Generator) -> Glyph:
+        if rng.random() < 0.25:
+            name = NEAR_DIGITS[rng.integers(len(NEAR_DIGITS))]
+            if self.scripts and rng.random() < 0.5:
+                return self.scripts[rng.integers(len(self.scripts))][name]
+            return Glyph.from_strokes(pen_path(name, rng, wobble=rng.uniform(0.8, 1.6)))
         if self.letters and rng.random() < 0.5:
             return self.letters[rng.integers(len(self.letters))]
         return Glyph.from_strokes(pen_path(LETTERS[rng.integers(len(LETTERS))], rng))

@@ -82,6 +82,7 @@ def _struck(writing: Writing, rng: np.random.Generator) -> Writing:
     style, left, right = rng.random(), -rng.uniform(0.12, 0.65), writing.width + rng.uniform(0.12, 0.65)
     if style < 0.8:
         count, rise = rng.choice([1, 1, 2, 2, 3]), rng.normal(0, rng.choice([0.06, 0.25]))
+        rise = rng.uniform(0.25, 0.65) if rng.random() < 0.25 else rise
         levels = 0.5 + (np.arange(count) - (count - 1) / 2) * rng.uniform(0.1, 0.3) + rng.normal(0, 0.06, count)
         ends = [(left + 1j * (y + rise), right + 1j * (y - rise + rng.normal(0, 0.04))) for y in levels]
         strokes = [curve(start, (start + end) / 2 + 1j * rng.normal(0, 0.025), end) for start, end in ends]

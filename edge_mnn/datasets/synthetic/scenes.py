@@ -54,7 +54,8 @@ class Pose:
 def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None = None) -> Scene:
     """A picture of `shape` with writing of any size; or, with no shape, one line at a size for reading."""
     single = rng.random() < (0.45 if shape and shape[1] < 2 * shape[0] else 0.22)
-    harsh = shape is not None or rng.random() < 0.4  # the segmenter needs that always, the recogniser now and then
+    # A long line on bad paper is seldom legible throughout, and would teach the recogniser to guess.
+    harsh = shape is not None or single or rng.random() < 0.4
     count = 1 if single else int(rng.choice([2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 8]))
     pen = spread(rng, 0.01, 0.17) if single else spread(rng, 0.035, 0.17)
     boxed, sideways = rng.random() < (0.15 if shape else 0.09), rng.random() < 0.015
@@ -96,7 +97,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
         if clean
         else spread(rng, *((0.3, 0.95) if rng.random() < 0.78 or not harsh else (0.06, 0.3)))
     )
-    marked = marked * _pressure(rng, rows[:1], shape, height, pen) ** (1 if harsh else 0.6)
+    marked = marked * _pressure(rng, rows[:1] * (not clean), shape, height, pen) ** (1 if harsh else 0.6)
     ruled = rng.random() < (0.03 if clean or tight or not harsh else 0.45 if height > 45 else 0.12)
     clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean, ruled) * min(1, 0.4 + 3 * darkness)
     # A wall is told from a 1 by running on above and below the writing, which a close crop would hide.
@@ -231,10 +232,10 @@ def _pressure(rng: np.random.Generator, rows: list[Row], shape: Shape, height: f
         pressure *= np.clip(1 - np.abs(clouds(rng, shape, spread(rng, 1, 2.5))) * rng.uniform(0.2, 0.6), 0, 1)
     for row in rows:
         for symbol, places in zip(row.symbols, row.places, strict=True):
-            if symbol in MARKS and rng.random() < 0.4:  # marks are made with a light touch
+            if symbol in MARKS and rng.random() < 0.4:  # marks are made with a light touch, and some are lost
                 left, top = (max(0, int(along.min() - pen / 2)) for along in (places.real, places.imag))
                 right, bottom = (max(0, int(along.max() + pen / 2 + 2)) for along in (places.real, places.imag))
-                pressure[top:bottom, left:right] *= rng.uniform(0.45, 0.9)
+                pressure[top:bottom, left:right] *= rng.uniform(0.45, 0.9) if rng.random() < 0.85 else 0.05
     return pressure
 
 

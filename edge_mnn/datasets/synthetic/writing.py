@@ -145,7 +145,8 @@ def handwrite(
         + pen / 2
     )
     nestle, unrest = rng.uniform(0.2, 1), rng.uniform(0.3, 1.3)
-    sway = unrest * (rng.uniform(1, 2.2) if boxed or spacing > 0.35 else 1)  # digits written one by one line up less
+    # Digits written one by one line up less.
+    sway = unrest * (rng.uniform(1, 2.2) if boxed or spacing > 0.35 or rng.random() < 0.08 else 1)
     # Without some very tidy hands, "dead straight and upright" would come to mean "printed line", and cost 1s.
     if tidy := not solid and rng.random() < 0.2:
         slant, unrest = slant / 6, unrest / 5
@@ -157,7 +158,7 @@ def handwrite(
     upstrokes, drift = rng.random() < 0.2, 0.0
     for index, character in enumerate(text):
         if character in MARK_SIGNS:
-            gap = rng.normal(0, 0.08) if boxed else pen + rng.uniform(-0.05, 0.2) + max(spacing, 0) * rng.random()
+            gap = rng.normal(0, 0.08) if boxed else _beside_mark(rng, pen, spacing, 0.12)
             writing.add(
                 _bend(mark(character, rng, pen), rng, 1, slant, 1, drift, 0),
                 POINT if character in ".," else DASH,
@@ -177,7 +178,9 @@ def handwrite(
         elif character == "#":
             glyph, kind = _cross_out(alphabet.digit(str(rng.integers(10)), rng), rng), STRUCK
         elif character == "1" and not solid and rng.random() < max(sticks, 0.55 * tidy):
-            glyph, kind = stroke(*np.linspace(0, 1j, 9)), "1"
+            # It may stand upright among digits that lean, as a wall would.
+            lean = slant + rng.normal(0, 0.12) if rng.random() < 0.35 else 0
+            glyph, kind = stroke(*np.linspace(0, lean + 1j, 9)), "1"
         elif character == "1" and not solid and upstrokes:
             glyph, kind = _one_with_upstroke(rng), "1"
         elif tidy and rng.random() < 0.6:
@@ -195,7 +198,7 @@ def handwrite(
         glyph = _bend(glyph, rng, stretch * narrow, slant, size, top, 0.025 * unrest)
         after_mark = index > 0 and text[index - 1] in MARK_SIGNS
         gap = (
-            pen + rng.uniform(-0.06, 0.22)
+            _beside_mark(rng, pen, spacing, 0.35)
             if after_mark
             else spacing + rng.normal(0, 0.05) + (rng.random() < 0.05) * rng.uniform(0, 0.8)
         )
@@ -239,6 +242,11 @@ def script(text: str, alphabet: Alphabet, rng: np.random.Generator, literal: boo
     for glyph in word.glyphs:
         writing.add(_bend(glyph, rng, 1, slant, 1, rng.normal(0, 0.04), 0.025), LETTER, rng.uniform(0.03, 0.2))
     return writing
+
+
+def _beside_mark(rng: np.random.Generator, pen: float, spacing: float, wide: float) -> float:
+    """The gap on one side of a mark. The share `wide` has a space in it."""
+    return pen + rng.uniform(-0.06, 0.2) + rng.random() * max(spacing, 0.65 * (rng.random() < wide))
 
 
 def _bend(

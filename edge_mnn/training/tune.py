@@ -13,8 +13,8 @@ from edge_mnn.training.fit import Batch, fit
 from edge_mnn.training.strips import Sample, distorted, groups, loss, probabilities_of
 
 COLUMNS = 900  # of strips in a batch
-RATE = 0.0006
-STEPS_EACH, LEAST_STEPS, MOST_STEPS = 5, 100, 6000
+RATE = 0.001
+STEPS_EACH, LEAST_STEPS, MOST_STEPS = 3, 100, 6000
 
 
 def steps_for(samples: int) -> int:
@@ -24,7 +24,7 @@ def steps_for(samples: int) -> int:
 def tune(base: Chain, new: Sequence[Sample], replayed: Sequence[Sample], rng: np.random.Generator) -> Iterator[Chain]:
     """Yields a copy of `base` after each of its steps on the new samples."""
     recogniser = deepcopy(base)
-    for _ in fit(recogniser, _batches(base, new, replayed, rng), loss, steps_for(len(new)), RATE, decay=0):
+    for _ in fit(recogniser, _batches(base, new, replayed, rng), loss, steps_for(len(new)), RATE, decay=0, muon=True):
         yield recogniser
 
 

@@ -118,7 +118,7 @@ def script(blank, words, turn):
 
 def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, home, service, tmp_path):
     blank = cover()
-    scripts = {"02437580 7 4 3 14": 1, "02437599 2 8 5 15": 180, "02437572 6 5 7 20": 2}
+    scripts = {"02437580 7 4 3 14": 1, "02437599 2 8 6 16": 180, "02437572 6 5 7 20": 2}
     pages = [page for words, turn in scripts.items() for page in script(blank, words, turn)]
     blank.save(tmp_path / "blank.pdf", resolution=150)
     pages[0].save(tmp_path / "pile.pdf", resolution=150, save_all=True, append_images=pages[1:])
@@ -134,7 +134,7 @@ def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, hom
 
     recipe.write()
     recipe.run()
-    assert [row[7] for row in tab("quick.xlsx", 0)] == ["total", 14, 15, "20?"]
+    assert [row[7] for row in tab("quick.xlsx", 0)] == ["total", 14, 16, "20?"]
     recipe.run()
     wait_for((home.inbox / "exam").is_dir)
     recipe.run()
@@ -143,7 +143,7 @@ def test_a_blank_exam_becomes_a_gradebook_and_a_pdf_for_each_student(follow, hom
     recipe.run()
     assert [row[1:8] for row in tab("gradebook.xlsx", 0)[1:]] == [
         (1, "02437580", "Å", 7, 4, 3, 14),
-        (3, "02437586", "B", 2, 8, 5, 15),
+        (3, "02437586", "B", 2, 8, 6, 16),
         (4, "02437572", "C", 6, 5, 7, 18),
     ]
     assert [row[1:] for row in tab("gradebook.xlsx", 2)[1:]] == [("D", 0, "no sheet")]

@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from edge_mnn.nn.layers import Chain
 from edge_mnn.nn.locator import new_locator
 from edge_mnn.nn.network import Arrays
-from edge_mnn.nn.recogniser import new_recogniser
+from edge_mnn.nn.recogniser import new_display_recogniser, new_recogniser
 from edge_mnn.nn.segmenter import new_segmenter
 
 # Users' model files hold weights for these layers. Other layers need a new name, and the old ones must stay readable.
-PARTS = {"segmenter": new_segmenter, "recogniser": new_recogniser, "locator": new_locator, "display": new_recogniser}
+PARTS = {
+    "segmenter": new_segmenter,
+    "recogniser": new_recogniser,
+    "locator": new_locator,
+    "display": new_display_recogniser,
+}
 
 
 def parts_in(arrays: Arrays) -> Mapping[str, Chain]:

@@ -2,7 +2,7 @@
 
 from string import digits as DIGITS
 
-from edge_mnn.nn.layers import Chain, Conv, PixelShuffle, Residual
+from edge_mnn.nn.layers import Chain, Conv, Layer, PixelShuffle, Residual
 
 HEIGHT = 32  # of a strip, in pixels
 STEP = 2  # pixels from one frame to the next
@@ -23,15 +23,26 @@ LOGITS = KIND_HEAD.stop
 
 def new_recogniser() -> Chain:
     """Strips (N, 32, width, 2) of ink and darkness to logits (N, 1, width / 2, LOGITS). 4 divides the width."""
+    context = [
+        Residual(Conv(144, 144, (1, 3), dilation=reach), Conv(144, 144, (1, 1), relu=False)) for reach in (1, 3, 2)
+    ]
+    return _around(Residual(Conv(80, 80)), Conv(80, 144, (4, 1), padding=(0, 0)), *context)
+
+
+def new_display_recogniser() -> Chain:
+    """The same, but less deep, as segments and wheels have few shapes."""
+    context = [Residual(Conv(144, 144, (1, 3), dilation=reach)) for reach in (1, 3, 2)]
+    return _around(Conv(80, 144, (4, 3), padding=(0, 1)), *context)
+
+
+def _around(*middle: Layer) -> Chain:
+    """`middle` takes (N, 4, width / 4, 80) to (N, 1, width / 4, 144)."""
     return Chain(
         Conv(2, 24, (4, 4), stride=(2, 2), first=True),
         Conv(24, 48, stride=(2, 2)),
         Residual(Conv(48, 48)),
         Conv(48, 80, stride=(2, 1)),
-        Conv(80, 144, (4, 3), padding=(0, 1)),
-        Residual(Conv(144, 144, (1, 3))),
-        Residual(Conv(144, 144, (1, 3), dilation=3)),
-        Residual(Conv(144, 144, (1, 3), dilation=2)),
+        *middle,
         Conv(144, 2 * LOGITS, (1, 1), relu=False),
         PixelShuffle((1, 2)),
     )

@@ -11,7 +11,7 @@ from edge_mnn.forms.form import Field
 from edge_mnn.imaging.page import Page
 from edge_mnn.nn.layers import Layer
 from edge_mnn.nn.network import SIDE, Floats, Network, scale_pixels
-from edge_mnn.nn.recogniser import CHARACTERS, DISPLAY, HEIGHT, MARKS, POINT, STEP, TURNED, UPRIGHT
+from edge_mnn.nn.recogniser import CHARACTERS, DISPLAY, HEIGHT, MARKS, POINT, TURNED, UPRIGHT
 from edge_mnn.ocr.decoding import decode
 from edge_mnn.ocr.display_lines import DisplayLine
 from edge_mnn.ocr.display_strips import DIGIT_HEIGHT, DisplayStrip, cut_display_strip
@@ -20,7 +20,7 @@ from edge_mnn.ocr.layout import KIND_DOUBTS
 from edge_mnn.ocr.recognition import Frames, recognise
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.ocr.symbols import Symbol
-from edge_mnn.ocr.transcript import Transcript
+from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
 from edge_mnn.records import Character
 
 SHORT_SIDES = (24, 52, 112, 240)  # pixels: the views that the locator gets, until it finds digits
@@ -65,7 +65,11 @@ class DisplayReader:
     def recheck_empty(self, fields: Sequence[tuple[Page, Field]], transcripts: list[Transcript]) -> list[Transcript]:
         """Transcripts of handwriting, with a doubt for each that is empty though its region is mostly a display."""
         checked = list(transcripts)
-        empty = {index: (page, field.region) for index, (page, field) in enumerate(fields) if checked[index].is_empty}
+        empty = {
+            index: (page, field.region)
+            for index, ((page, field), each) in enumerate(zip(fields, transcripts, strict=True))
+            if each.is_empty and not (each.strips and each.confidence >= MIN_CONFIDENCE)  # as a printed /20 is
+        }
         for index, view in zip(empty, find_displays(list(empty.values()), SHORT_SIDES[0], self.locator), strict=True):
             if view.lines[0].probability > LIKELY and self._is_legible(view):
                 checked[index] = Transcript(confidence=0.0, doubt=KIND_DOUBTS[DISPLAY])
@@ -138,12 +142,8 @@ def _without_ghosts(strip: Strip, frames: Frames) -> Frames:
         return frames
     cells = (slice(max(0, int(peak.middle) - 6), int(peak.middle) + 7) for peak in peaks[: len(eights) + 1])
     contrasts = [float(np.ptp(strip.pixels[TOP + 2 : BOTTOM - 2, cell, 1])) for cell in cells]
-    characters = frames.characters.copy()
-    for peak, contrast in zip(eights, contrasts, strict=False):
-        if contrast > GHOST * max(contrasts):
-            break
-        characters[: int(peak.middle / STEP) + 4] = np.eye(len(CHARACTERS) + 1)[-1]
-    return replace(frames, characters=characters)
+    ghosts = list(takewhile(lambda contrast: contrast <= GHOST * max(contrasts), contrasts[: len(eights)]))
+    return replace(frames, character_peaks=peaks[len(ghosts) :])
 
 
 def _symbols(strip: Strip, frames: Frames, pitch: float) -> list[Symbol]:

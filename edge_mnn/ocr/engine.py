@@ -26,7 +26,7 @@ from edge_mnn.ocr.views import Crop, View
 
 MOST_FIELDS = 256  # in one batch, which bounds the memory
 MOST_LINES, MOST_LENGTH = 80, 2500  # in one field; the length is that of all lines, in their heights
-SETTLED = 0.98  # a line that is this sure needs no vote
+SETTLED = 0.95  # a line that is this sure needs no vote
 CLEARLY_BETTER, POOR = 0.05, 0.5
 TOO_MUCH = Transcript("", 0.0, "there is too much writing to find the number: give its region")
 
@@ -72,9 +72,8 @@ class Engine:
         return views
 
     def recognise(self, strips: Sequence[Strip]) -> list[Frames]:
-        """The recogniser's probabilities along each strip."""
-        frames = recognise([strip.pixels for strip in strips], self.parts["recogniser"])
-        return [each.without_points_on_bare_paper(strip.pixels) for each, strip in zip(frames, strips, strict=True)]
+        """What the recogniser finds along each strip."""
+        return recognise([strip.pixels for strip in strips], self.parts["recogniser"])
 
     def classify(self, strips: Sequence[Strip], frames: Sequence[Frames]) -> list[list[Symbol]]:
         """The symbols of each strip, each digit with its 784 inputs and named by the model's `query`."""
@@ -91,8 +90,11 @@ class Engine:
         doubtful = [index for index, each in enumerate(frames) if each.least_certainty < SETTLED]
         pixels, first = [strips[index].pixels for index in doubtful], [frames[index] for index in doubtful]
         for index, voted in zip(doubtful, vote(pixels, first, self.parts["recogniser"]), strict=True):
-            voted = voted.without_points_on_bare_paper(strips[index].pixels)
             frames[index] = replace(voted, kinds=frames[index].kinds) if index in turned else voted
+        frames = [
+            each.without_marks_on_bare_paper(strip.pixels) if strip.is_sharp else each
+            for each, strip in zip(frames, strips, strict=True)
+        ]
         return [
             ReadLine(line, strip, each, decode(symbols, each, field))
             for (line, _, field), strip, each, symbols in zip(
@@ -104,7 +106,7 @@ class Engine:
         """The rest of the way, from views to what is written in each field."""
         wanted = [view.lines if _is_bearable(view.lines) else [] for view in views]
         lines = [
-            (line, cut_strip(view.segmentation, line), field)
+            (line, cut_strip(view.segmentation, line, view.crop.scale), field)
             for view, field, some in zip(views, fields, wanted, strict=True)
             for line in some
         ]

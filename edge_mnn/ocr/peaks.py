@@ -1,13 +1,17 @@
 """From the recogniser's frames to peaks: the places along a strip where a symbol stands, or nearly does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
+
+import numpy as np
 
 from edge_mnn.nn.network import Floats
 from edge_mnn.nn.recogniser import STEP
 
 NOISE = 0.015  # a frame that is less likely than this to hold anything parts two peaks
 INDEPENDENCE = 0.5  # of neighbouring frames: a symbol whose place is vague is shared among several
+SAME_PLACE = 5  # pixels, within which peaks in two views of a strip are one
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,28 @@ def find_peaks(probabilities: Floats) -> list[Peak]:
         classes = probabilities[start:stop, :-1].sum(axis=0) / total
         peaks.append(Peak((middle + 0.5) * STEP, 1 - absence, singleness, classes))
     return peaks
+
+
+def mean_peaks(views: Sequence[list[Peak]], scales: Sequence[float]) -> list[Peak]:
+    """From several views of a strip, whose places times their scales are the strip's. A peak counts 0 where it lacks.
+
+    Peaks are too narrow for the mean of the frames: it would spread a sure one that moves a little, and so doubt it.
+    """
+    found = [(peak, peak.middle * scale, index) for index, scale in enumerate(scales) for peak in views[index]]
+    groups: list[tuple[float, dict[int, Peak]]] = []
+    for peak, place, view in sorted(found, key=lambda each: (not each[0].is_there, each[2])):
+        free = (group for group in groups if abs(group[0] - place) < SAME_PLACE and view not in group[1])
+        if group := min(free, key=lambda group: abs(group[0] - place), default=None):
+            group[1][view] = peak
+        else:
+            groups.append((place, {view: peak}))
+    means = []
+    for place, by_view in sorted(groups, key=lambda group: group[0]):
+        peaks = list(by_view.values())
+        presences = np.array([peak.presence for peak in peaks], np.float32)
+        total, singleness = float(presences.sum()), sum(peak.singleness for peak in peaks) / len(peaks)
+        means.append(Peak(place, total / len(views), singleness, presences @ [peak.classes for peak in peaks] / total))
+    return means
 
 
 def _runs(presence: list[float]) -> list[tuple[int, int, float]]:

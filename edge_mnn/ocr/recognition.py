@@ -1,54 +1,44 @@
-"""From strips to the recogniser's probabilities for each frame."""
+"""From strips to what the recogniser finds along each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
 from edge_mnn.nn.layers import Layer, batched, softmax
 from edge_mnn.nn.network import Floats
 from edge_mnn.nn.recogniser import CHARACTER_HEAD, HEIGHT, KIND_HEAD, MARK_HEAD, STEP
-from edge_mnn.ocr.peaks import Peak, find_peaks
+from edge_mnn.ocr.peaks import Peak, find_peaks, mean_peaks
 
 BATCH_PIXELS = 40_000
-FAINTEST_POINT = 0.3  # in a strip's darkness, where a stroke is near 1
-POINT_TO_BLANK = np.array([-1, 0, 1], np.float32)
+FAINTEST = 0.25  # of marks, in a strip's darkness, where a stroke is near 1
 STRETCHES = ((0.86, 0.92), (1.16, 1.08))  # across and down, of the further views of a doubtful strip
 
 
 @dataclass(frozen=True)
 class Frames:
-    """Probabilities. The last class of characters and of marks is the blank."""
+    """What the recogniser says along a strip."""
 
-    characters: Floats  # (frames, characters + 1)
-    marks: Floats  # (frames, marks + 1)
-    kinds: Floats  # (kinds,), of the whole line
+    character_peaks: list[Peak]
+    mark_peaks: list[Peak]
+    kinds: Floats  # (kinds,): probabilities, of the whole line
 
     @classmethod
     def of(cls, logits: Floats) -> "Frames":
         """From the recogniser's outputs (frames, logits)."""
-        kinds = logits[:, KIND_HEAD].sum(axis=0) / len(logits)
-        return cls(softmax(logits[:, CHARACTER_HEAD]), softmax(logits[:, MARK_HEAD]), softmax(kinds))
+        characters, marks = (find_peaks(softmax(logits[:, head])) for head in (CHARACTER_HEAD, MARK_HEAD))
+        return cls(characters, marks, softmax(logits[:, KIND_HEAD].sum(axis=0) / len(logits)))
 
-    def without_points_on_bare_paper(self, pixels: Floats) -> "Frames":
-        """A wide gap makes the recogniser suspect a point, but there can be none where the strip shows nothing."""
-        if not self.mark_peaks:
-            return self
-        darkness = pixels[HEIGHT // 4 :, :, 1].max(axis=0).reshape(-1, STEP).min(axis=1)
-        unseen = self.marks[:, 0] * np.clip(1 - darkness / FAINTEST_POINT, 0, 1)
-        for peak in self.mark_peaks:
-            if peak.is_there:  # a point that it does see may be a little off its frames
-                unseen[np.abs((np.arange(len(unseen)) + 0.5) * STEP - peak.middle) < 3 * STEP] = 0
-        return Frames(self.characters, self.marks + unseen[:, None] * POINT_TO_BLANK, self.kinds)
+    def without_marks_on_bare_paper(self, pixels: Floats) -> "Frames":
+        """A wide gap makes the recogniser suspect a lost point, but in a sharp strip (32, width, 2) it would show."""
+        darkness = pixels[HEIGHT // 4 :, :, 1].max(axis=0)
 
-    @cached_property
-    def character_peaks(self) -> list[Peak]:
-        return find_peaks(self.characters)
+        def shows(peak: Peak) -> bool:
+            return peak.is_there or darkness[round(peak.middle) - 1 : round(peak.middle) + 1].max() > FAINTEST
 
-    @cached_property
-    def mark_peaks(self) -> list[Peak]:
-        return find_peaks(self.marks)
+        return replace(self, mark_peaks=list(filter(shows, self.mark_peaks)))
 
     @property
     def least_certainty(self) -> float:
@@ -64,18 +54,15 @@ def recognise(strips: Sequence[Floats], recogniser: Layer) -> list[Frames]:
 
 def vote(strips: Sequence[Floats], first: Sequence[Frames], recogniser: Layer) -> list[Frames]:
     """The mean of what `recognise` gave and of what it gives for each strip stretched a little."""
-    others = iter(recognise([stretched(strip, *by) for strip in strips for by in STRETCHES], recogniser))
+    views = [stretched(strip, *by) for strip in strips for by in STRETCHES]
+    others = zip(views, recognise(views, recogniser), strict=True)
     voted = []
-    for frames in first:
-        characters, marks, kinds = frames.characters, frames.marks, frames.kinds
-        for other in (next(others) for _ in STRETCHES):
-            back = sampler(len(other.marks), len(marks))
-            characters, marks, kinds = (
-                characters + back @ other.characters,
-                marks + back @ other.marks,
-                kinds + other.kinds,
-            )
-        voted.append(Frames(*(total / (1 + len(STRETCHES)) for total in (characters, marks, kinds))))
+    for strip, frames in zip(strips, first, strict=True):
+        seen = [(strip, frames), *islice(others, len(STRETCHES))]
+        scales = [strip.shape[1] / view.shape[1] for view, _ in seen]
+        characters = mean_peaks([each.character_peaks for _, each in seen], scales)
+        marks = mean_peaks([each.mark_peaks for _, each in seen], scales)
+        voted.append(Frames(characters, marks, np.mean([each.kinds for _, each in seen], axis=0)))
     return voted
 
 

@@ -1,6 +1,6 @@
 """Cut a line out of its picture as a level, upright strip of fixed height."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor
 
 import numpy as np
@@ -13,6 +13,7 @@ from edge_mnn.ocr.segmentation import Segmentation
 
 BAND = 20  # pixels: the height that the writing is given, as in MNIST
 MARGIN = 16  # pixels before and after it, where the recogniser may find what the segmenter missed
+SHARP = 26  # pixels of the page, as the height of writing
 MOST_SLANT = 0.9
 WIDTH_STEP = 8  # strips of one width share a batch
 
@@ -23,6 +24,7 @@ class Strip:
     origin: complex  # its top left corner in the picture
     step: complex  # one pixel along it, in the picture
     slant: float = 0.0  # that was taken out: how far the writing leaned to the right for each pixel up
+    is_sharp: bool = False  # whether the page has so many pixels here that no point can have been lost
 
     def to_picture(self, places: Places) -> Places:
         return self.origin + self.step * (places - self.slant * (places.imag - HEIGHT / 2))
@@ -32,15 +34,13 @@ class Strip:
         return level + self.slant * (level.imag - HEIGHT / 2)
 
     def upside_down(self) -> "Strip":
-        return Strip(
-            self.pixels[::-1, ::-1],
-            self.origin + self.step * complex(self.pixels.shape[1], HEIGHT),
-            -self.step,
-            self.slant,
-        )
+        corner = self.origin + self.step * complex(self.pixels.shape[1], HEIGHT)
+        return replace(self, pixels=self.pixels[::-1, ::-1], origin=corner, step=-self.step)
 
 
-def cut_strip(segmentation: Segmentation, line: Line) -> Strip:
+def cut_strip(segmentation: Segmentation, line: Line, zoom: float = 1.0) -> Strip:
+    """`zoom` is the scale at which the page was segmented."""
+    is_sharp = line.height / zoom > SHARP
     scale = line.height / BAND
     width = ceil((line.length / scale + 2 * MARGIN) / WIDTH_STEP) * WIDTH_STEP
     is_level = abs(line.direction.imag) * line.length < 0.15 * line.height  # then turning it would only blur it
@@ -58,8 +58,8 @@ def cut_strip(segmentation: Segmentation, line: Line) -> Strip:
     # One digit has a slant of its own, which is part of its shape. Only a longer line tells how the hand leans.
     if (trust := min(line.length / line.height - 0.9, 0.9)) > 0.1:
         slant = trust * slant_of(ink)
-        return Strip(_sheared(pixels, slant), origin, step, slant)
-    return Strip(pixels, origin, step)
+        return Strip(_sheared(pixels, slant), origin, step, slant, is_sharp)
+    return Strip(pixels, origin, step, 0.0, is_sharp)
 
 
 def slant_of(ink: Floats) -> float:

@@ -14,6 +14,7 @@ from edge_mnn.ocr.strips import Strip
 
 TINY = 1e-7  # about the least that float32 can tell from 0 or 1
 CLEARLY_NO_DIGIT = 0.9  # anything less is given as its likeliest digit, whose low probability makes the number unsure
+CLEARLY_NO_ONE = 0.99  # for a slash that starts a line: /20 is empty, so a 120 that is taken for it is lost unseen
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,20 @@ def name_digits(lines: Sequence[list[Symbol]], model: Network) -> list[list[Symb
     seconds = digit_classes(np.array([symbol.classes for symbol in asked]))
     answers = zip(scores.T, combine_scores(scores, seconds, model.calibration), strict=True)
     return [
-        [symbol if symbol.inputs is None else _named(symbol, *next(answers), model) for symbol in line]
+        [
+            symbol if symbol.inputs is None else _named(symbol, *next(answers), model, symbol is line[0])
+            for symbol in line
+        ]
         for line in lines
     ]
 
 
-def _named(symbol: Symbol, scores: Floats, combined: Floats, model: Network) -> Symbol:
+def _named(symbol: Symbol, scores: Floats, combined: Floats, model: Network, is_first: bool) -> Symbol:
     digit = int(combined[:NOT_A_DIGIT].argmax())
     # A network that has never seen a letter is sure of a digit everywhere, so the recogniser has a veto over it.
     probability = float(combined[digit] if model.rejects_non_digits else min(combined[digit], symbol.classes[digit]))
-    is_other = symbol.text in LETTER + SLASH and symbol.probability > CLEARLY_NO_DIGIT
+    bar = CLEARLY_NO_ONE if is_first and symbol.text == SLASH else CLEARLY_NO_DIGIT
+    is_other = symbol.text in LETTER + SLASH and symbol.probability > bar
     if is_other or symbol.text == HALF:
         return replace(symbol, scores=scores)
     return replace(symbol, text=str(digit), probability=probability, scores=scores)

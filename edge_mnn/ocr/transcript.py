@@ -9,7 +9,7 @@ from edge_mnn.ocr.digits import whole_as_inputs
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.records import Box, Character
 
-MIN_CONFIDENCE = 0.89
+MIN_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True)

@@ -134,8 +134,7 @@ def measure(folder: Path) -> dict[str, int]:
 
 def passes(counts: dict[str, int]) -> bool:
     """The class's numbers are consecutive, so nearly any misreading of the last digits is a classmate's."""
-    is_safe = counts["taken for someone else"] <= 0.01 * counts["listed and ok"]
-    return is_safe and counts["listed and ok"] >= 0.9 * counts["listed"]
+    return counts["taken for someone else"] == 0 and counts["listed and ok"] >= 0.9 * counts["listed"]
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ SHAPES = "abcdef bc abdeg abcdg bcfg acdfg acdefg abc abcdefg abcdfg g adefg eg"
 ON = dict(zip("0123456789-Er ", [*SHAPES.split(), ""], strict=True))
 LCD, LED = ("#202420", "#a8b0a0", "#a8b0a0"), ("#ff3020", "#401410", "#100808")  # on, off, ground
 AS_BRIGHT_AS_ITS_GROUND = "#ff0000", "#4c4c4c", "#4c4c4c"
-FLOORS = {"lcd-check": 0.78, "led-check": 0.97, "panels-check": 0.92, "wheels-check": 0.98}
+FLOORS = {"lcd-check": 0.82, "led-check": 0.97, "panels-check": 0.92, "wheels-check": 0.98}
 
 
 def panel(text, colours=LCD):
@@ -79,6 +79,20 @@ def test_digits_only_leaves_out_the_point_and_the_sign(read):
 @pytest.mark.parametrize("text", ["  1.2", "  8.8", " 81"])
 def test_the_unlit_places_of_an_led_display_are_no_eights(read, text):
     assert read(panel(text, LED))[0].text == text.strip()
+
+
+@pytest.mark.parametrize("is_boxed", [False, True])
+@pytest.mark.parametrize("text", ["0429", "73.5"])
+def test_two_icons_above_each_other_are_no_digit(read, text, is_boxed):
+    picture = panel("  " + text)
+    draw = ImageDraw.Draw(picture)
+    for top, tariff, phase in (12, "T1", "R"), (47, "T2", "Y"):
+        if is_boxed:
+            draw.rectangle((80, top, 112, top + 29), LCD[0])
+            draw.text((96, top + 15), tariff, LCD[2], anchor="mm", font_size=22)
+        else:
+            draw.text((96, top + 15), phase, LCD[0], anchor="mm", font_size=38, stroke_width=1)
+    assert read(picture.crop((70, 0, *picture.size)))[0].text == text
 
 
 @pytest.mark.parametrize("angle", [-6, 6])
@@ -143,7 +157,7 @@ def test_a_plain_picture_of_any_shape_is_empty(read, shape):
 def test_rendered_displays_and_counters_are_read(read):
     rng = np.random.default_rng(11)
     outcomes = [(*read(grey), text) for grey, text in (random_display(rng) for _ in range(100))]
-    assert sum(transcript.text == text for transcript, _, text in outcomes) >= 80
+    assert sum(transcript.text == text for transcript, _, text in outcomes) >= 85
     assert sum(transcript.text != text and status == Status.OK for transcript, status, text in outcomes) <= 2
 
 

@@ -7,7 +7,7 @@ from edge_mnn import Engine, Field
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.load import load_model
 from edge_mnn.ocr.lines import Line
-from edge_mnn.ocr.peaks import find_peaks
+from edge_mnn.ocr.peaks import Peak, find_peaks, mean_peaks
 from edge_mnn.ocr.segmentation import Segmentation, segment
 from edge_mnn.ocr.strips import BAND, cut_strip
 from edge_mnn.ocr.views import Crop
@@ -82,6 +82,15 @@ def test_a_strip_sets_writing_upright_and_knows_the_way_back(lean):
 def test_peaks(presence, found):
     probabilities = np.column_stack([presence, np.subtract(1, presence)])
     assert [peak.is_there for peak in find_peaks(probabilities)] == found
+
+
+def test_views_agree_on_a_peak_that_moves_a_little_and_outvote_one_that_only_one_has():
+    def peaks(*middles, classes=(1, 0)):
+        return [Peak(middle, 1.0, 1.0, np.array(classes, float)) for middle in middles]
+
+    views = [peaks(20, 28), peaks(44, 58, 90), peaks(9, 13.5, classes=(0, 1))]
+    found = [(peak.middle, peak.presence, peak.classes[0]) for peak in mean_peaks(views, [1, 0.5, 2])]
+    np.testing.assert_allclose(found, [(20, 1, 2 / 3), (28, 1, 2 / 3), (45, 1 / 3, 1)], 1e-6)
 
 
 def test_the_model_names_the_digits_and_each_has_its_box_and_inputs(engine):

@@ -119,3 +119,18 @@ def test_a_fat_stroke_in_a_thumbnail_is_the_ink_and_not_a_card_on_a_desk(tone, l
     picture = Image.new("L", (112, 112))
     ImageDraw.Draw(picture).line((56 + 4 * lean, 18, 56 - 4 * lean, 94), 255, 22)
     assert reading_of(tone(picture.reduce(4))).text == "1"
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("gap", [14, 22, 30])
+def test_a_mark_with_a_space_after_it_is_not_lost(mark, gap):
+    texts = [(str(whole), f"{whole * 7 % 100:02}") for whole in range(2, 10)]
+    cards = [on_card((cropped(whole + mark), 0, 0), (cropped(part), gap, 0))[0] for whole, part in texts]
+    assert [reading_of(card).text for card in cards] == [".".join(parts) for parts in texts]
+
+
+@pytest.mark.parametrize("text", ["14", "18", "35", "62"])
+def test_a_steep_stroke_strikes_a_number_out_too(text):
+    card, ((left, top, right, bottom),) = on_card((cropped(text), 0, 0))
+    ImageDraw.Draw(card).line((left - 10, bottom, right + 10, top), 0, 3)
+    assert reading_of(card).status != "ok"

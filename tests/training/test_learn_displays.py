@@ -40,4 +40,4 @@ def test_a_folder_of_displays_is_learnt_as_such_without_the_option(run, tmp_path
     monkeypatch.setattr(trial, "GENERAL_COUNT", 20)
     write_displays(tmp_path, str)
     held_back = json.loads(run("learn", "--json", tmp_path).stdout)["held_back"]
-    assert held_back["before"]["ok"] >= 4  # read as handwriting, a display is never ok
+    assert held_back["before"]["ok"] >= 6  # read as handwriting, a display is never ok

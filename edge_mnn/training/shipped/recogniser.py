@@ -16,7 +16,7 @@ from edge_mnn.datasets.synthetic.registers import without_ruling
 from edge_mnn.datasets.synthetic.sources import load_set, pictures
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.network import SIDE
-from edge_mnn.nn.recogniser import DISPLAY, LETTER, PRINT, UNIT
+from edge_mnn.nn.recogniser import DIGITS, DISPLAY, LETTER, PRINT, UNIT
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.paper import Grey
 from edge_mnn.ocr.strips import cut_strip
@@ -64,12 +64,19 @@ def real_sets(data: Path) -> dict[str, RealSet]:
     return sets
 
 
+def held_out_sets(data: Path) -> dict[str, RealSet]:
+    """Digits by writers that no network is trained on."""
+    paths = [path for digit in DIGITS for path in pictures(data / "scans-train" / digit, held_out=True)]
+    paths += [path for digit in DIGITS for path in pictures(data / "hwd1000" / digit)]
+    return {"scans-train": RealSet(paths, [path.parent.name for path in paths])}
+
+
 def real_samples(count: int, rng: np.random.Generator, sets: dict[str, RealSet], engine: Engine) -> list[Sample]:
     """About `count` of them, each of a picture that is spoilt in its own way."""
     samples = []
-    for name, share in SHARES.items():
-        each = sets[name]
-        for index in rng.choice(len(each.texts), round(count * share / sum(SHARES.values())), p=each.weights):
+    total = sum(SHARES[name] for name in sets)
+    for name, each in sorted(sets.items()):
+        for index in rng.choice(len(each.texts), round(count * SHARES[name] / total), p=each.weights):
             picture, text = each.pictures[index], each.texts[index]
             grey = np.asarray(Image.open(picture).convert("L")) if isinstance(picture, Path) else picture
             if name == "words":  # a part of one teaches as much, in less time

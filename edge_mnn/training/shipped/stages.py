@@ -27,9 +27,9 @@ from edge_mnn.training.made_up import made_up_samples
 from edge_mnn.training.shipped import digits, recogniser, segmenter
 
 SEGMENTER_BATCHES, SEGMENTER_STEPS = 8_000, 30_000
-MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 250_000, 64_000, 8_000, 76_000
-CUT_LINES, DIGIT_STEPS = 60_000, 27_000
-FINISHING_LINES, FINISHING_STEPS = 48_000, 9_000
+MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 250_000, 64_000, 8_000, 60_000
+NEW_LINES = 0.44  # times as many, for the digit network and the finish
+CUT_LINES, DIGIT_STEPS, FINISHING_STEPS = 60_000, 27_000, 26_000
 CALIBRATION_LINES = 3_000
 JOBS = 20  # into which the making of samples is split, each with its own seed
 
@@ -60,11 +60,11 @@ def train_recogniser(model: Network, data: Path, effort: float) -> Network:
 
 def train_digits(model: Network, data: Path, effort: float) -> Network:
     """The network behind `query`, on what the recogniser cuts out."""
-    made_up, real = _line_samples(Engine(model, {}), data, effort * CUT_LINES / MADE_UP_LINES, seed=8)
+    made_up, real = _line_samples(Engine(model, {}), data, effort * NEW_LINES, seed=5)
     rng, layers = np.random.default_rng(8), model.parts["recogniser"]
     network = ConvNetwork.new(rng, digits.WIDTHS)
     network.parts = model.parts
-    cuts = [digits.cut_digits(some, layers)[0] for some in (made_up, real)]
+    cuts = [digits.cut_digits(some[: _scaled(CUT_LINES, effort)], layers)[0] for some in (made_up, real)]
     sets: list[tuple[Digits, int]] = [(read_mnist(data / "mnist", "train"), 24), (cuts[0], 48), (cuts[1], 24)]
     batches = digits.replay([each for each in sets if len(each[0])], rng)
     train(network.layers, batches, cross_entropy, _scaled(DIGIT_STEPS, effort), 0.003, 0.05)
@@ -74,18 +74,23 @@ def train_digits(model: Network, data: Path, effort: float) -> Network:
 
 
 def finish_recogniser(model: Network, data: Path, effort: float) -> Network:
-    """A short, gentle run on new lines. Places teach faster, but a text alone leaves it more freedom."""
-    made_up, real = _line_samples(Engine(model, {}), data, effort * FINISHING_LINES / MADE_UP_LINES, 5, by_text=0.6)
+    """A gentler run on new lines. Places teach faster, but a text alone leaves it more freedom."""
+    made_up, real = _line_samples(Engine(model, {}), data, effort * NEW_LINES, seed=5, by_text=0.7)
     batches = recogniser.replay(made_up + real, np.random.default_rng(5))
-    train(model.parts["recogniser"], batches, strips.loss, _scaled(FINISHING_STEPS, effort), 0.0006, 0.02)
+    train(model.parts["recogniser"], batches, strips.loss, _scaled(FINISHING_STEPS, effort), 0.0012, 0.05)
     return model
 
 
 def calibrate(model: Network, data: Path, effort: float) -> Network:
-    """How far to believe `query` and the recogniser, measured on lines by writers that neither has seen."""
+    """How far to believe `query` and the recogniser, measured on lone characters by writers that neither has seen.
+
+    In made-up lines so many digits are badly cut that `query` would count for less than it deserves on real ones.
+    """
     count, rng = _scaled(CALIBRATION_LINES, effort), np.random.default_rng(9)
     lines = made_up_samples(count, rng, held_out_alphabet(data), model.parts["segmenter"])
-    found, classes = digits.cut_digits(lines, model.parts["recogniser"])
+    lone = [line for line in lines if len(line.text) == 1]
+    lone += recogniser.real_samples(count, rng, recogniser.held_out_sets(data), Engine(model, {}))
+    found, classes = digits.cut_digits(lone, model.parts["recogniser"])
     if len(found):  # else a trial run was too short for the recogniser to find anything
         model.calibration = best_calibration(found.scores(model), found.labels, digit_classes(classes))
     log.info("%s", model.calibration)

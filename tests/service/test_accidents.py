@@ -132,9 +132,9 @@ def test_a_fresh_picture_is_read_at_once_but_keeps_its_name_for_its_writer(home,
     for count, digit in enumerate("223", 1):  # the same picture again is a new drop too
         path.write_bytes(picture(digit))
         service.rows(count)
+        wait_for(lambda: json.loads(run("status", "--json").stdout)["backlog"] == 0)
         os.utime(path, (10**9, 10**9))  # what shutil.copy2 does after closing the file
         path.chmod(0o600)
-    assert json.loads(run("status", "--json").stdout)["backlog"] == 0
     path.rename(home.inbox / "b.png")
     wait_for(lambda: not any(home.inbox.iterdir()) and not any(home.versions.iterdir()))
     assert [Path(row.picture).read_bytes() for row in service.rows()] == [picture(digit) for digit in "223"]

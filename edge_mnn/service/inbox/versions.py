@@ -56,7 +56,7 @@ class Versions:
         self.all: dict[str, Version] = {}
         self.next_copy: dict[Path, float] = {}  # for the file that was copied last
         self._by_path: dict[Path, Version] = {}
-        self._by_inode: dict[tuple[int, int], Version] = {}  # with the time of the last write, as inodes are reused
+        self._by_inode: dict[int, Version] = {}
         self._next_review = 0.0
 
     @property
@@ -82,11 +82,11 @@ class Versions:
         if not self.all:
             return None
         inode = path.lstat().st_ino
-        for version in (self._by_path.get(path), self._by_inode.get((inode, stamp.modified))):
+        for version in (self._by_path.get(path), self._by_inode.get(inode)):
             if version and not (version.copy.exists() and version.note.exists()):  # someone has tidied up
                 self.drop(version)
-        renamed = self._by_inode.get((inode, stamp.modified))
-        if renamed and renamed.path != path and inode_of(renamed.path) != inode:
+        renamed = self._by_inode.get(inode)
+        if renamed and renamed.path != path and self._has_moved(renamed, path, stamp):
             if overwritten := self._by_path.get(path):
                 self._retire(overwritten)
             self._forget(renamed)
@@ -179,7 +179,7 @@ class Versions:
         self._add(version)
 
     def _add(self, version: Version) -> None:
-        self.all[version.claim] = self._by_inode[version.inode, version.stamp.modified] = version
+        self.all[version.claim] = self._by_inode[version.inode] = version
         version.seen, version.since = version.stamp, time.monotonic()
         if not version.replaced:
             self._by_path[version.path] = version
@@ -188,14 +188,20 @@ class Versions:
         self.all.pop(version.claim, None)
         if self._by_path.get(version.path) is version:
             del self._by_path[version.path]
-        if self._by_inode.get(key := (version.inode, version.stamp.modified)) is version:
-            del self._by_inode[key]
+        if self._by_inode.get(version.inode) is version:
+            del self._by_inode[version.inode]
 
     def _checksum(self, path: Path) -> int:
         checksum = 0
         for chunk in chunks(path, self._beat):
             checksum = zlib.crc32(chunk, checksum)
         return checksum
+
+    def _has_moved(self, version: Version, path: Path, stamp: Stamp) -> bool:
+        """Whether a file with the version's inode is its file. Inodes are reused, and a writer may set times back."""
+        if inode_of(version.path) == version.inode or stamp.modified > version.stamp.modified:
+            return False
+        return stamp.modified == version.stamp.modified or self._is_same(version, path, stamp)
 
     def _is_same(self, version: Version, file: Path, stamp: Stamp) -> bool:
         """Whether a file holds a version's very bytes. If so, the version takes its stamp."""

@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import product
+from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from edge_mnn.nn.network import Arrays, Floats
 
 Backward = Callable[[Floats], Floats]  # dloss/doutputs to dloss/dinputs; leaves each parameter's gradient behind
 Pair = tuple[int, int]  # down, across
+Shape = tuple[int, ...]
 
 
 @dataclass(eq=False)
@@ -73,39 +77,22 @@ class Conv(Layer):
     def parameters(self) -> list[Parameter]:
         return [self.weights, self.bias]
 
-    def _windows(self, padded: Floats) -> Floats:
-        """A view (batch, rows, columns, kernel height, kernel width, channels) of a contiguous picture."""
-        count, height, width, channels = padded.shape
-        rows = (height - (self.kernel[0] - 1) * self.dilation - 1) // self.stride[0] + 1
-        columns = (width - (self.kernel[1] - 1) * self.dilation - 1) // self.stride[1] + 1
-        item = padded.itemsize
-        down, across = width * channels * item, channels * item
-        steps = (down * self.stride[0], across * self.stride[1], down * self.dilation, across * self.dilation)
-        shape = (count, rows, columns, *self.kernel, channels)
-        return np.ndarray(shape, padded.dtype, padded, strides=(height * down, *steps, item))
-
-    def _patches(self, windows: Floats, padded: Floats) -> Floats:
-        """The windows in one piece. Each row of a kernel is copied as one item, which is up to twice as fast."""
-        if self.dilation > 1 or windows.flags.c_contiguous:
-            return windows
-        row = np.dtype((np.void, self.kernel[1] * padded.shape[3] * padded.itemsize))
-        return np.ndarray(windows.shape[:4], row, padded, strides=windows.strides[:4]).copy().view(padded.dtype)
+    def _gathered(self, inputs: Floats) -> tuple[Floats, "_Layout"]:
+        """A row (kernel height * kernel width * channels) for each place of the kernel."""
+        layout = _layout(inputs.shape, inputs.itemsize, self.kernel, self.stride, self.padding, self.dilation)
+        if layout.padded == inputs.shape:
+            padded = np.ascontiguousarray(inputs)
+        else:
+            padded = np.zeros(layout.padded, inputs.dtype)
+            padded[layout.inside] = inputs
+        windows = np.ndarray(layout.runs, layout.run, padded, strides=layout.strides[: len(layout.runs)])
+        return np.ascontiguousarray(windows).view(inputs.dtype).reshape(-1, layout.patch), layout
 
     def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
-        count, height, width, channels = inputs.shape
-        top, left = self.padding
-        inside = np.s_[:, top : top + height, left : left + width]
-        if top or left:
-            padded = np.zeros((count, height + 2 * top, width + 2 * left, channels), inputs.dtype)
-            padded[inside] = inputs
-        else:
-            padded = np.ascontiguousarray(inputs)
-        windows = self._windows(padded)
-        weights = self.weights.value
-        patches = self._patches(windows, padded).reshape(-1, len(weights))
+        (patches, layout), weights = self._gathered(inputs), self.weights.value
         outputs = patches @ weights
         # numpy is three times as fast on whole rows as on a pixel's few channels, or against a single 0.
-        biases = self.bias.value[None].repeat(windows.shape[2], axis=0).ravel()
+        biases = self.bias.value[None].repeat(layout.windows[2], axis=0).ravel()
         rows = outputs.reshape(-1, len(biases))
         rows += biases
         if self.relu:
@@ -119,19 +106,55 @@ class Conv(Layer):
             self.bias.gradient = np.ones(len(upstream), upstream.dtype) @ upstream
             if self.first:
                 return inputs[:0]
-            if self.kernel == padded.shape[1:3] or self.kernel == self.stride == (1, 1):  # the patches are the picture
-                return (upstream @ weights.T).reshape(padded.shape)[inside]
-            downstream = np.zeros_like(padded)
-            spread = self._windows(downstream)
+            if layout.is_picture:
+                return (upstream @ weights.T).reshape(layout.padded)[layout.inside]
+            taps = weights.reshape(*layout.windows[3:], -1)
+            if self.stride == (1, 1) and layout.windows[:3] == inputs.shape[:3]:
+                # A convolution with the kernel turned, since gathering is quicker than adding into place.
+                gathered, _ = self._gathered(upstream.reshape(*inputs.shape[:3], -1))
+                return (gathered @ taps[::-1, ::-1].swapaxes(2, 3).reshape(-1, inputs.shape[3])).reshape(inputs.shape)
+            downstream, across = np.zeros(layout.padded, inputs.dtype), self.stride[1]
+            spread = np.ndarray(layout.windows, inputs.dtype, downstream, strides=layout.strides)
             # Within one stride the patches do not overlap, so those taps can go together.
-            taps, across = weights.reshape(*self.kernel, channels, -1), self.stride[1]
             for row, column in product(range(self.kernel[0]), range(0, self.kernel[1], across)):
                 target = spread[:, :, :, row, column : column + across]
                 share = upstream @ taps[row, column : column + across].reshape(-1, taps.shape[-1]).T
                 target += share.reshape(target.shape)
-            return downstream[inside]
+            return downstream[layout.inside]
 
-        return outputs.reshape(*windows.shape[:3], weights.shape[1]), backward
+        return outputs.reshape(layout.windows[:3] + weights.shape[1:]), backward
+
+
+class _Layout(NamedTuple):
+    """Where a kernel's patches lie in a batch of pictures."""
+
+    padded: Shape
+    inside: tuple[slice, ...]  # the pictures, in the padded ones
+    windows: Shape  # (batch, rows, columns, kernel height, kernel width, channels)
+    strides: Shape  # of those, in the padded pictures
+    run: np.dtype  # as much of a patch as is in one piece: to copy that as one item is up to twice as fast
+    runs: Shape
+    patch: int
+    is_picture: bool  # whether the patches are just the padded pictures
+
+
+@lru_cache(2048)
+def _layout(shape: Shape, item: int, kernel: Pair, stride: Pair, padding: Pair, dilation: int) -> _Layout:
+    (count, height, width, channels), (top, left) = shape, padding
+    padded = count, height + 2 * top, width + 2 * left, channels
+    rows, columns = ((padded[1 + axis] - (kernel[axis] - 1) * dilation - 1) // stride[axis] + 1 for axis in (0, 1))
+    down, across = padded[2] * channels * item, channels * item
+    windows, axes = (count, rows, columns, *kernel, channels), 4 if dilation == 1 else 5
+    return _Layout(
+        padded,
+        np.s_[:, top : top + height, left : left + width],
+        windows,
+        (padded[1] * down, down * stride[0], across * stride[1], down * dilation, across * dilation, item),
+        np.dtype((np.void, prod(windows[axes:]) * item)),
+        windows[:axes],
+        prod(windows[3:]),
+        kernel == padded[1:3] or kernel == stride == (1, 1),
+    )
 
 
 class Chain(Layer):

@@ -68,13 +68,19 @@ def vote(strips: Sequence[Floats], first: Sequence[Frames], recogniser: Layer) -
 
 def stretched(pixels: Floats, across: float, down: float) -> Floats:
     """A strip's pixels (32, width, 2), wider or narrower as a whole, and with the writing taller or shorter in it."""
-    width = pixels.shape[1]
-    rows = (sampler(HEIGHT, HEIGHT, down) @ pixels.reshape(HEIGHT, -1)).reshape(pixels.shape)
-    return sampler(width, 2 * STEP * round(width * across / (2 * STEP))) @ rows
+    pairs = np.ascontiguousarray(pixels).view(np.complex64)[..., 0]  # so that both channels move as one
+    width = 2 * STEP * round(pixels.shape[1] * across / (2 * STEP))
+    return _resized(_resized(pairs, HEIGHT, down).T, width).T.copy()[..., None].view(np.float32)
+
+
+def _resized(rows: np.ndarray, count: int, zoom: float = 1.0) -> np.ndarray:
+    """So many rows, read linearly between the given ones, and zoomed in on their middle."""
+    before, share = _places(len(rows), count, zoom)
+    first = rows[before]
+    return first + (rows[before + 1] - first) * share
 
 
 @lru_cache(64)
-def sampler(old: int, new: int, zoom: float = 1.0) -> Floats:
-    """The matrix (new, old) that resizes a row linearly, and zooms in on its middle."""
-    places = np.clip((np.arange(new) + 0.5 - new / 2) * old / new / zoom + old / 2 - 0.5, 0, old - 1)
-    return np.maximum(0, 1 - np.abs(places[:, None] - np.arange(old))).astype(np.float32)
+def _places(old: int, new: int, zoom: float) -> tuple[np.ndarray, Floats]:
+    places = np.clip((np.arange(new) + 0.5 - new / 2) * old / new / zoom + old / 2 - 0.5, 0, old - 1.001)
+    return places.astype(int), (places % 1).astype(np.float32)[:, None]

@@ -26,6 +26,7 @@ from edge_mnn.service.inbox import claims
 from edge_mnn.service.inbox.gate import Gate, Stage
 from edge_mnn.service.inbox.growth import has_only_grown, is_unfinished_document
 from edge_mnn.service.inbox.jobs import Job
+from edge_mnn.service.inbox.versions import Versions
 from edge_mnn.store.models import choice_file, new_model_path, use_model
 from edge_mnn.store.settings import InboxSettings
 from tests.service.test_inbox import QUICK, read_so_far, reader_of
@@ -299,21 +300,22 @@ def test_a_long_commit_gives_a_sign_of_life_for_each_row(home, history):
 
 
 SUSPEND = """
-import os, select, sys, time
-real_clock, real_select, slept = time.monotonic, select.select, []
+import os, sys, time
+real_clock, slept = time.monotonic, []
 
-def select_or_sleep(*given):
-    if sys._getframe(1).f_code.co_qualname == "InboxWorker._wait" and os.path.exists(os.environ["SUSPEND"]):
+def clock():
+    if sys._getframe(1).f_code.co_qualname == os.environ["SUSPEND_IN"] and os.path.exists(os.environ["SUSPEND"]):
         slept.append(3600)
         os.remove(os.environ["SUSPEND"])
-    return real_select(*given)
+    return real_clock() + sum(slept)
 
-time.monotonic, select.select = lambda: real_clock() + sum(slept), select_or_sleep
+time.monotonic = clock
 """
 
 
-def test_time_for_which_the_service_was_stopped_does_not_count_against_a_picture(service, tmp_path):
-    service.start(env={"SUSPEND": str(suspend := tmp_path / "suspend")}, hook=SUSPEND)
+@pytest.mark.parametrize("step", ["InboxWorker._wait", "InboxWorker._has_capacity"])
+def test_time_for_which_the_service_was_stopped_does_not_count_against_a_picture(service, tmp_path, step):
+    service.start(env={"SUSPEND": str(suspend := tmp_path / "suspend"), "SUSPEND_IN": step}, hook=SUSPEND)
     os.kill(reader := reader_of(service), signal.SIGSTOP)
     half = service.drop("half.tif", picture("4", "TIFF")[:5])
     path = service.drop("a.png", picture("2"))
@@ -324,6 +326,18 @@ def test_time_for_which_the_service_was_stopped_does_not_count_against_a_picture
         service.reload("")
     os.kill(reader, signal.SIGCONT)
     assert (read_so_far(service), half.exists()) == ([("a.png", "2")], True)
+
+
+@pytest.mark.parametrize(("content", "is_known"), [(b"one scan", True), (b"another.", False)])
+def test_a_file_is_known_by_its_bytes_after_its_times_are_set_back_and_it_is_renamed(home, content, is_known):
+    home.inbox.mkdir()
+    versions, first, second = Versions(home, lambda claim: False, lambda: None), home.inbox / "a", home.inbox / "b"
+    first.write_bytes(b"one scan")
+    version = versions.update(first, "a", Stamp.of(first.stat()), settled=True)
+    first.write_bytes(content)
+    os.utime(first, (1e9, 1e9))
+    first.rename(second)
+    assert (versions.update(second, "b", Stamp.of(second.stat()), settled=True) is version) == is_known
 
 
 def test_a_childs_silence_leaves_out_long_gaps(monkeypatch):

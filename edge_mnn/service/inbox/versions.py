@@ -103,14 +103,14 @@ class Versions:
         # Tools set a copy's time back, never on: a later time is a second drop of the same picture.
         again = old and old.archived and old.stamp.modified < stamp.modified <= stamp.changed
         if old and not again and self._is_same(old, path, stamp):
-            return old
+            return self._restamped(old, stamp)
         new = Version(self._folder / new_claim(), path, source, stamp, path.lstat().st_ino)
         try:
             checksum = self._copy(new)
             if checksum is None or (not settled and is_unfinished_document(new.copy)):
                 return None
             if old and not again and self._is_same(old, new.copy, stamp):  # it was being copied over a moment ago
-                return old
+                return self._restamped(old, stamp)
             if old and not self.is_taken(old.claim) and has_only_grown(old.copy, new.copy):
                 self.drop(old)
             elif old:
@@ -204,11 +204,11 @@ class Versions:
         return stamp.modified == version.stamp.modified or self._is_same(version, path, stamp)
 
     def _is_same(self, version: Version, file: Path, stamp: Stamp) -> bool:
-        """Whether a file holds a version's very bytes. If so, the version takes its stamp."""
+        """Whether a file holds a version's very bytes."""
         pairs = zip_longest(chunks(version.copy, self._beat), chunks(file, self._beat))
-        if version.stamp.size != stamp.size or any(ours != theirs for ours, theirs in pairs):
-            return False
-        self._forget(version)
+        return version.stamp.size == stamp.size and all(ours == theirs for ours, theirs in pairs)
+
+    def _restamped(self, version: Version, stamp: Stamp) -> Version:
         version.stamp = stamp
         self._add(version)
-        return True
+        return version

@@ -39,7 +39,7 @@ class InboxWorker:
     ) -> None:
         self._home, self._problems, self._on_news = home, problems, on_news
         self._history = History(home)
-        self._wake_up = WakeUp()
+        self._wake_up, self._beaten = WakeUp(), time.monotonic()
         self._folder = Folder(self._history, settings.inbox, problems, self._wake_up.set, self._beat)
         self._gate = Gate(settings.inbox, self._folder.is_remote)
         self._intake = Intake(self._history, settings, self._gate, problems, self._beat)
@@ -100,7 +100,10 @@ class InboxWorker:
 
     def _beat(self, slow_seconds: float = 0) -> None:
         """A sign of life. Before a step that can give none, it may stand for some seconds to come."""
-        self._last_beat = time.monotonic() + slow_seconds
+        now = time.monotonic()
+        if (stopped := now - self._beaten - BEAT_SECONDS) > BEAT_SECONDS:
+            self._gate.discount(stopped)
+        self._beaten, self._last_beat = now, now + slow_seconds
 
     def _run(self) -> None:
         try:
@@ -210,12 +213,9 @@ class InboxWorker:
         readable = [self._wake_up.receiver, *([child.connection] if child and not busy else [])]
         writable = [child.connection] if child and child.unsent else []
         longest = BUSY_SECONDS if busy else TIDY_SECONDS if self._needs_tidying else BEAT_SECONDS
-        began = time.monotonic()
-        timeout = min(max(due - began, 0), longest)
+        timeout = min(max(due - time.monotonic(), 0), longest)
         woken = any(select.select(readable, writable, [], timeout))
         self._wake_up.clear()
-        if (overslept := time.monotonic() - began - timeout) > BEAT_SECONDS:
-            self._gate.discount(overslept)
         if self._needs_tidying and not woken and timeout == longest and not self._intake.open_jobs:
             self._needs_tidying = False
             self._history.checkpoint()  # so that the file is whole by itself, should someone move or copy it

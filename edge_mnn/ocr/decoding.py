@@ -18,7 +18,7 @@ from edge_mnn.nn.recogniser import (
     STRUCK,
     UNIT,
 )
-from edge_mnn.ocr.recognition import Frames
+from edge_mnn.ocr.recognition import Findings
 from edge_mnn.ocr.strips import BAND
 from edge_mnn.ocr.symbols import Symbol
 
@@ -59,7 +59,7 @@ class Word:
         return not (set(written) & {HALF, SLASH} or (THOUSANDS.search(written) and POINT not in self.text))
 
 
-def decode(symbols: list[Symbol], frames: Frames, field: Field) -> list[Word]:
+def decode(symbols: list[Symbol], findings: Findings, field: Field) -> list[Word]:
     """A line's words, from left to right. A line without symbols is one word without any."""
     groups = _split_at_spaces([symbol for symbol in symbols if not (field.digits_only and symbol.text in MARKS)])
     cuts = [(before[-1].middle + after[0].middle) / 2 for before, after in pairwise(groups)]
@@ -67,12 +67,12 @@ def decode(symbols: list[Symbol], frames: Frames, field: Field) -> list[Word]:
     for group, (start, stop) in zip(groups, pairwise([0, *cuts, inf]), strict=True):
         spelled, doubt = _spell(group, field)
         digits = {symbol.middle for symbol in group if symbol.text in DIGITS + HALF}
-        confidence = _characters_complete(frames, start, stop, digits) * prod(each.probability for each in spelled)
+        confidence = _characters_complete(findings, start, stop, digits) * prod(each.probability for each in spelled)
         if spelled and not field.digits_only:
             # A mark within a label or a strike, or after the last digit, changes nothing.
             labels = [each.middle for each in group if each.text in PRINT + STRUCK and each.middle < spelled[0].middle]
             first, last = max([start, spelled[0].middle - SIGN_REACH * BAND, *labels]), spelled[-1].middle
-            confidence *= prod(peak.certainty for peak in frames.mark_peaks if first < peak.middle < last)
+            confidence *= prod(peak.certainty for peak in findings.mark_peaks if first < peak.middle < last)
         words.append(Word(group, spelled, confidence, doubt))
     return words
 
@@ -143,10 +143,10 @@ def _fault_in(written: str) -> str | None:
     return "there is a dot or dash that is neither a point nor a minus sign"
 
 
-def _characters_complete(frames: Frames, start: float, stop: float, digits: set[float]) -> float:
+def _characters_complete(findings: Findings, start: float, stop: float, digits: set[float]) -> float:
     """The probability that between two places there are digits just at these. Letters, however many, are no matter."""
     return prod(
         peak.certainty if peak.middle in digits else 1 - peak.presence * float(peak.classes[: len(DIGITS)].sum())
-        for peak in frames.character_peaks
+        for peak in findings.character_peaks
         if start <= peak.middle < stop
     )

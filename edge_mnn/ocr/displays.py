@@ -17,7 +17,7 @@ from edge_mnn.ocr.display_lines import DisplayLine
 from edge_mnn.ocr.display_strips import DIGIT_HEIGHT, DisplayStrip, cut_display_strip
 from edge_mnn.ocr.display_views import LIKELY, DisplayView, find_displays
 from edge_mnn.ocr.layout import KIND_DOUBTS
-from edge_mnn.ocr.recognition import Frames, recognise
+from edge_mnn.ocr.recognition import Findings, recognise
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.ocr.symbols import Symbol
 from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
@@ -51,9 +51,9 @@ class DisplayReader:
                 if first.lines[0].probability < UNLIKELY and first.is_reduced and side != SHORT_SIDES[-1]:
                     continue
                 view = self._from_close(first)
-                strip, frames = self._recognise(view)
-                transcript = self._transcript(view, strip, frames, fields[index][1], first.has_rival)
-                shows = any(peak.is_there for peak in frames.character_peaks)  # a number, or a message
+                strip, findings = self._recognise(view)
+                transcript = self._transcript(view, strip, findings, fields[index][1], first.has_rival)
+                shows = any(peak.is_there for peak in findings.character_peaks)  # a number, or a message
                 merit = shows * view.lines[0].probability * (1 + transcript.confidence ** (0.5 / CAUTION)) / 2
                 if merit > 1.1 * best[index]:
                     transcripts[index], best[index] = transcript, merit
@@ -87,21 +87,21 @@ class DisplayReader:
             (view,) = find_displays([(view.page, view.around_line(pitches))], CLOSE_SIDE, self.locator)
         return view
 
-    def _recognise(self, view: DisplayView) -> tuple[DisplayStrip, Frames]:
+    def _recognise(self, view: DisplayView) -> tuple[DisplayStrip, Findings]:
         """The first line, followed for as long as there are characters beyond its ends."""
         line: DisplayLine | None = view.lines[0]
         while line:
             strip = cut_display_strip(view.picture, line)
-            (frames,) = recognise([strip.pixels], self.recogniser)
-            middles = [peak.middle for peak in frames.character_peaks if peak.is_there]
+            (findings,) = recognise([strip.pixels], self.recogniser)
+            middles = [peak.middle for peak in findings.character_peaks if peak.is_there]
             line = line.extended(strip.to_picture(np.array(middles, complex)).real.tolist(), view.picture.width)
-        return strip, _without_ghosts(strip, frames)
+        return strip, _without_ghosts(strip, findings)
 
     def _transcript(
-        self, view: DisplayView, strip: DisplayStrip, frames: Frames, field: Field, has_rival: bool
+        self, view: DisplayView, strip: DisplayStrip, findings: Findings, field: Field, has_rival: bool
     ) -> Transcript:
-        symbols = _symbols(strip, frames, view.lines[0].pitch / strip.step.real)
-        words = decode(symbols, frames, field)
+        symbols = _symbols(strip, findings, view.lines[0].pitch / strip.step.real)
+        words = decode(symbols, findings, field)
         spelled = [symbol for word in words for symbol in word.spelled]
         confidence = prod(word.confidence for word in words)
         inputs = np.array([symbol.inputs for symbol in spelled if symbol.inputs is not None])
@@ -111,7 +111,7 @@ class DisplayReader:
         if probability + confidence < UNLIKELY:  # neither network believes in it: it is the grain of a blank display
             return Transcript("", 1 - probability, strips=(strip,))
         doubts = [word.doubt for word in words]
-        if frames.kinds.argmax() == TURNED:
+        if findings.kinds.argmax() == TURNED:
             doubts.insert(0, "it seems to be upside down: set the form's rotate")
         if strip.contrast < DIM and {symbol.text for symbol in spelled} <= {"8", *MARKS}:
             doubts.append("it shows only faint eights, as a display does that is off")
@@ -129,26 +129,26 @@ class DisplayReader:
             for symbol, pair in zip(spelled, corners, strict=True)
         )
         text = " ".join(word.text for word in words if word.spelled)
-        confidence *= float(frames.kinds[UPRIGHT]) * min(1, 2 * probability)
+        confidence *= float(findings.kinds[UPRIGHT]) * min(1, 2 * probability)
         doubt = next(filter(None, doubts), None)
         return Transcript(text, confidence**CAUTION, doubt, characters, inputs, strips=(strip,))
 
 
-def _without_ghosts(strip: Strip, frames: Frames) -> Frames:
+def _without_ghosts(strip: Strip, findings: Findings) -> Findings:
     """The unused places of an LED display show as faint eights, too far from a lit digit for the recogniser to tell."""
-    peaks = frames.character_peaks
+    peaks = findings.character_peaks
     eights = list(takewhile(lambda peak: CHARACTERS[peak.classes.argmax()] == "8", peaks))
     if not eights:
-        return frames
+        return findings
     cells = (slice(max(0, int(peak.middle) - 6), int(peak.middle) + 7) for peak in peaks[: len(eights) + 1])
     contrasts = [float(np.ptp(strip.pixels[TOP + 2 : BOTTOM - 2, cell, 1])) for cell in cells]
     ghosts = list(takewhile(lambda contrast: contrast <= GHOST * max(contrasts), contrasts[: len(eights)]))
-    return replace(frames, character_peaks=peaks[len(ghosts) :])
+    return replace(findings, character_peaks=peaks[len(ghosts) :])
 
 
-def _symbols(strip: Strip, frames: Frames, pitch: float) -> list[Symbol]:
+def _symbols(strip: Strip, findings: Findings, pitch: float) -> list[Symbol]:
     """From left to right. A character's box is its cell, since loose segments do not make a shape."""
-    peaks, width, symbols = [peak for peak in frames.character_peaks if peak.is_there], strip.pixels.shape[1], []
+    peaks, width, symbols = [peak for peak in findings.character_peaks if peak.is_there], strip.pixels.shape[1], []
     steps = sorted(after.middle - before.middle for before, after in pairwise(peaks))
     reach = min(0.48 * (min(steps[len(steps) // 2], 1.2 * pitch) if steps else pitch), SIDE / 2 - 1)
     for peak in peaks:
@@ -156,7 +156,7 @@ def _symbols(strip: Strip, frames: Frames, pitch: float) -> list[Symbol]:
         text, box = CHARACTERS[peak.classes.argmax()], (left, TOP, right, BOTTOM)
         inputs = _as_inputs(strip.pixels[:, left:right, 0]) if text.isdigit() else None
         symbols.append(Symbol(text, float(peak.classes.max()), peak.middle, box, peak.classes, inputs))
-    for peak in (peak for peak in frames.mark_peaks if peak.is_there):
+    for peak in (peak for peak in findings.mark_peaks if peak.is_there):
         text = MARKS[peak.classes.argmax()]
         half, y = (2, BOTTOM - 2) if text == POINT else (round(reach), HEIGHT // 2)
         box = int(peak.middle) - half, y - 2, int(peak.middle) + half, y + 2

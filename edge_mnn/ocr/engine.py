@@ -17,7 +17,7 @@ from edge_mnn.ocr.decoding import decode
 from edge_mnn.ocr.displays import DisplayReader
 from edge_mnn.ocr.layout import ReadLine, transcribe
 from edge_mnn.ocr.lines import Line, find_lines
-from edge_mnn.ocr.recognition import Frames, recognise, vote
+from edge_mnn.ocr.recognition import Findings, recognise, vote
 from edge_mnn.ocr.segmentation import segment
 from edge_mnn.ocr.strips import Strip, cut_strip
 from edge_mnn.ocr.symbols import Symbol, find_symbols, name_digits
@@ -71,34 +71,37 @@ class Engine:
                 views[index] = view
         return views
 
-    def recognise(self, strips: Sequence[Strip]) -> list[Frames]:
+    def recognise(self, strips: Sequence[Strip]) -> list[Findings]:
         """What the recogniser finds along each strip."""
         return recognise([strip.pixels for strip in strips], self.parts["recogniser"])
 
-    def classify(self, strips: Sequence[Strip], frames: Sequence[Frames]) -> list[list[Symbol]]:
+    def classify(self, strips: Sequence[Strip], findings: Sequence[Findings]) -> list[list[Symbol]]:
         """The symbols of each strip, each digit with its 784 inputs and named by the model's `query`."""
-        return name_digits([find_symbols(*pair) for pair in zip(strips, frames, strict=True)], self.model)
+        return name_digits([find_symbols(*pair) for pair in zip(strips, findings, strict=True)], self.model)
 
     def read_lines(self, lines: Sequence[tuple[Line, Strip, Field]]) -> list[ReadLine]:
         """Recognise, classify and decode. Lines that seem upside down are turned, and doubtful ones get a vote."""
         strips = [strip for _, strip, _ in lines]
-        frames = self.recognise(strips)
-        turned = [index for index, each in enumerate(frames) if each.kinds.argmax() == TURNED]
+        findings = self.recognise(strips)
+        turned = [index for index, each in enumerate(findings) if each.kinds.argmax() == TURNED]
         for index, other in zip(turned, self.recognise([strips[i].upside_down() for i in turned]), strict=True):
-            if other.kinds[UPRIGHT] > frames[index].kinds[TURNED]:
-                strips[index], frames[index] = strips[index].upside_down(), replace(other, kinds=frames[index].kinds)
-        doubtful = [index for index, each in enumerate(frames) if each.least_certainty < SETTLED]
-        pixels, first = [strips[index].pixels for index in doubtful], [frames[index] for index in doubtful]
+            if other.kinds[UPRIGHT] > findings[index].kinds[TURNED]:
+                strips[index], findings[index] = (
+                    strips[index].upside_down(),
+                    replace(other, kinds=findings[index].kinds),
+                )
+        doubtful = [index for index, each in enumerate(findings) if each.least_certainty < SETTLED]
+        pixels, first = [strips[index].pixels for index in doubtful], [findings[index] for index in doubtful]
         for index, voted in zip(doubtful, vote(pixels, first, self.parts["recogniser"]), strict=True):
-            frames[index] = replace(voted, kinds=frames[index].kinds) if index in turned else voted
-        frames = [
+            findings[index] = replace(voted, kinds=findings[index].kinds) if index in turned else voted
+        findings = [
             each.without_marks_on_bare_paper(strip.pixels) if strip.is_sharp else each
-            for each, strip in zip(frames, strips, strict=True)
+            for each, strip in zip(findings, strips, strict=True)
         ]
         return [
             ReadLine(line, strip, each, decode(symbols, each, field))
             for (line, _, field), strip, each, symbols in zip(
-                lines, strips, frames, self.classify(strips, frames), strict=True
+                lines, strips, findings, self.classify(strips, findings), strict=True
             )
         ]
 

@@ -9,7 +9,7 @@ import numpy as np
 from edge_mnn.nn.recogniser import DISPLAY, LETTER, PRINT, TURNED
 from edge_mnn.ocr.decoding import Word
 from edge_mnn.ocr.lines import Line
-from edge_mnn.ocr.recognition import Frames
+from edge_mnn.ocr.recognition import Findings
 from edge_mnn.ocr.strips import Strip
 from edge_mnn.ocr.symbols import Symbol
 from edge_mnn.ocr.transcript import Transcript
@@ -29,7 +29,7 @@ OTHER_WRITING = "there is other writing that may be part of the number"
 class ReadLine:
     line: Line
     strip: Strip
-    frames: Frames
+    findings: Findings
     words: list[Word]
 
     @property
@@ -45,14 +45,14 @@ class ReadLine:
     @property
     def confidence(self) -> float:
         """Of its numbers, or that it has none. A faint line without any is likely no writing, whichever way up."""
-        kinds = self.frames.kinds.tolist()
+        kinds = self.findings.kinds.tolist()
         # Tidy digits in boxes look a little like a counter, which does not make them wrong.
         other_kinds = (kinds[TURNED] + kinds[DISPLAY] ** 2) * (1 if self.has_number else self.line.weight)
         return (1 - other_kinds) * prod(word.confidence for word in self.words)
 
     @property
     def doubt(self) -> str | None:
-        kind = KIND_DOUBTS.get(int(self.frames.kinds.argmax()))
+        kind = KIND_DOUBTS.get(int(self.findings.kinds.argmax()))
         return kind or next(filter(None, (word.doubt for word in self.words)), None)
 
 
@@ -114,7 +114,7 @@ def _in_region(view: View, lines: list[ReadLine], region: Box) -> tuple[list[Rea
             elif word.spelled:
                 outside.append(_outline(boxes))
         if words:
-            inside.append(ReadLine(each.line, each.strip, each.frames, words))
+            inside.append(ReadLine(each.line, each.strip, each.findings, words))
     return inside, tuple(outside)
 
 

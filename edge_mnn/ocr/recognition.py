@@ -18,7 +18,7 @@ STRETCHES = ((0.86, 0.92), (1.16, 1.08))  # across and down, of the further view
 
 
 @dataclass(frozen=True)
-class Frames:
+class Findings:
     """What the recogniser says along a strip."""
 
     character_peaks: list[Peak]
@@ -26,17 +26,17 @@ class Frames:
     kinds: Floats  # (kinds,): probabilities, of the whole line
 
     @classmethod
-    def of(cls, logits: Floats) -> "Frames":
+    def of(cls, logits: Floats) -> "Findings":
         """From the recogniser's outputs (frames, logits)."""
         characters, marks = (find_peaks(softmax(logits[:, head])) for head in (CHARACTER_HEAD, MARK_HEAD))
         return cls(characters, marks, softmax(logits[:, KIND_HEAD].sum(axis=0) / len(logits)))
 
-    def without_marks_on_bare_paper(self, pixels: Floats) -> "Frames":
+    def without_marks_on_bare_paper(self, pixels: Floats) -> "Findings":
         """A wide gap makes the recogniser suspect a lost point, but in a sharp strip (32, width, 2) it would show."""
-        darkness = pixels[HEIGHT // 4 :, :, 1].max(axis=0)
 
         def shows(peak: Peak) -> bool:
-            return peak.is_there or darkness[round(peak.middle) - 1 : round(peak.middle) + 1].max() > FAINTEST
+            column = round(peak.middle)
+            return peak.is_there or pixels[HEIGHT // 4 :, column - 1 : column + 1, 1].max() > FAINTEST
 
         return replace(self, mark_peaks=list(filter(shows, self.mark_peaks)))
 
@@ -47,22 +47,22 @@ class Frames:
         return min((peak.certainty * float(peak.classes.max() if peak.is_there else 1) for peak in peaks), default=1)
 
 
-def recognise(strips: Sequence[Floats], recogniser: Layer) -> list[Frames]:
+def recognise(strips: Sequence[Floats], recogniser: Layer) -> list[Findings]:
     """For strips' pixels (32, width, 2)."""
-    return [Frames.of(logits[0]) for logits in batched(recogniser, strips, BATCH_PIXELS)]
+    return [Findings.of(logits[0]) for logits in batched(recogniser, strips, BATCH_PIXELS)]
 
 
-def vote(strips: Sequence[Floats], first: Sequence[Frames], recogniser: Layer) -> list[Frames]:
+def vote(strips: Sequence[Floats], first: Sequence[Findings], recogniser: Layer) -> list[Findings]:
     """The mean of what `recognise` gave and of what it gives for each strip stretched a little."""
     views = [stretched(strip, *by) for strip in strips for by in STRETCHES]
     others = zip(views, recognise(views, recogniser), strict=True)
     voted = []
-    for strip, frames in zip(strips, first, strict=True):
-        seen = [(strip, frames), *islice(others, len(STRETCHES))]
+    for strip, findings in zip(strips, first, strict=True):
+        seen = [(strip, findings), *islice(others, len(STRETCHES))]
         scales = [strip.shape[1] / view.shape[1] for view, _ in seen]
         characters = mean_peaks([each.character_peaks for _, each in seen], scales)
         marks = mean_peaks([each.mark_peaks for _, each in seen], scales)
-        voted.append(Frames(characters, marks, np.mean([each.kinds for _, each in seen], axis=0)))
+        voted.append(Findings(characters, marks, np.mean([each.kinds for _, each in seen], axis=0)))
     return voted
 
 

@@ -9,7 +9,7 @@ from edge_mnn.nn.layers import softmax
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
 from edge_mnn.nn.recogniser import CHARACTERS, HALF, LETTER, MARKS, SLASH
 from edge_mnn.ocr.digits import cut_out
-from edge_mnn.ocr.recognition import Frames
+from edge_mnn.ocr.recognition import Findings
 from edge_mnn.ocr.strips import Strip
 
 TINY = 1e-7  # about the least that float32 can tell from 0 or 1
@@ -30,10 +30,10 @@ class Symbol:
     scores: Floats | None = None  # (10,): what `query` made of them
 
 
-def find_symbols(strip: Strip, frames: Frames) -> list[Symbol]:
+def find_symbols(strip: Strip, findings: Findings) -> list[Symbol]:
     """From left to right, as the recogniser alone names them."""
     characters, marks = (
-        [peak for peak in some if peak.is_there] for some in (frames.character_peaks, frames.mark_peaks)
+        [peak for peak in some if peak.is_there] for some in (findings.character_peaks, findings.mark_peaks)
     )
     names = [CHARACTERS[peak.classes.argmax()] for peak in characters] + [
         MARKS[peak.classes.argmax()] for peak in marks

@@ -6,7 +6,7 @@ import pytest
 from edge_mnn import Field
 from edge_mnn.nn.recogniser import CHARACTER_HEAD, MARK_HEAD, STEP
 from edge_mnn.ocr.decoding import decode
-from edge_mnn.ocr.recognition import Frames
+from edge_mnn.ocr.recognition import Findings
 from edge_mnn.ocr.symbols import Symbol
 from tests.support.fakes import logits_of
 
@@ -18,7 +18,7 @@ def words_of(written, change=lambda logits: None, **rules):
     logits = logits_of({x // STEP: symbol for x, symbol in places.items()}, (len(written) + 2) * PITCH // STEP)
     change(logits)
     symbols = [Symbol(symbol, 1.0, x + 1, (x - 4, 6, x + 6, 26), np.zeros(1)) for x, symbol in places.items()]
-    return decode(symbols, Frames.of(logits), Field(**rules))
+    return decode(symbols, Findings.of(logits), Field(**rules))
 
 
 @pytest.mark.parametrize(

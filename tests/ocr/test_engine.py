@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from edge_mnn import Engine, Field
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.load import load_model
 from edge_mnn.ocr.lines import Line
 from edge_mnn.ocr.peaks import Peak, find_peaks, mean_peaks
+from edge_mnn.ocr.recognition import stretched
 from edge_mnn.ocr.segmentation import Segmentation, segment
 from edge_mnn.ocr.strips import BAND, cut_strip
 from edge_mnn.ocr.views import Crop
@@ -53,6 +55,15 @@ def test_small_writing_is_seen_again_from_closer(engine):
     (view,) = engine.find_writing([Crop.around(page, WHOLE_PAGE)])
     assert view.lines[0].height > 20
     assert view.crop.box[0] > 0.3
+
+
+def test_a_stretched_strip_has_each_channel_where_the_stretch_puts_it():
+    pixels = np.zeros((32, 4000, 2), np.float32)
+    pixels[7:9, 999:1001, 0] = pixels[23:25, 2999:3001, 1] = 1
+    view = stretched(pixels, 1.25, 1.5)
+    assert view.shape == (32, 5000, 2)
+    middles = [np.add(ndimage.center_of_mass(view[..., channel]), 0.5) for channel in (0, 1)]
+    np.testing.assert_allclose(middles, [(4, 1250), (28, 3750)], atol=0.1)
 
 
 @pytest.mark.parametrize("lean", [0, 0.5])

@@ -6,7 +6,7 @@ import pytest
 from edge_mnn.datasets.synthetic.scenes import Row, Scene
 from edge_mnn.nn.recogniser import CHARACTERS, MARKS, TURNED, UPRIGHT
 from edge_mnn.ocr.lines import Line, find_lines
-from edge_mnn.ocr.recognition import Frames
+from edge_mnn.ocr.recognition import Findings
 from edge_mnn.ocr.segmentation import segment
 from edge_mnn.training import strips
 from edge_mnn.training.shipped import segmenter
@@ -24,7 +24,7 @@ def descended(loss, outputs, targets, rate):
     [strips.Label("-4.45"), strips.allowed_classes("-4.45", np.array([6.0, 16, 22, 29, 40]), np.full(5, 8.0), 24)],
 )
 def test_the_recogniser_is_led_to_its_text(target):
-    frames = Frames.of(descended(strips.loss, logits_of({}, 24)[None, None] / 4, [(target, UPRIGHT)], 30)[0, 0])
+    frames = Findings.of(descended(strips.loss, logits_of({}, 24)[None, None] / 4, [(target, UPRIGHT)], 30)[0, 0])
     assert "".join(CHARACTERS[peak.classes.argmax()] for peak in frames.character_peaks if peak.is_there) == "445"
     assert "".join(MARKS[peak.classes.argmax()] for peak in frames.mark_peaks if peak.is_there) == "-."
     assert frames.kinds.argmax() == UPRIGHT

@@ -5,6 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from edge_mnn.datasets.strokes import LETTERS, SHAPES, Shape, pen_path
+from edge_mnn.datasets.synthetic.glyphs import Glyph
+from edge_mnn.datasets.synthetic.haste import hasty
 
 
 def distance(path, other):
@@ -37,6 +39,17 @@ def test_a_marked_corner_is_sharp_and_an_unmarked_one_is_round():
 def test_a_bar_lifts_the_pen():
     stem, bar = Shape("T print 50,0 50,100 | 0,0 100,0").write(np.random.default_rng(0), wobble=0)
     assert np.allclose([stem[0], stem[-1], bar[0], bar[-1]], [(0.5, 0), (0.5, 1), (0, 0), (1, 0)])
+
+
+def test_haste_may_join_strokes_but_leaves_no_loose_dot_that_would_pass_for_a_point():
+    rng = np.random.default_rng(0)
+
+    def strokes_of(line):
+        paths = (hasty(Glyph.from_strokes(Shape(line).write(rng)), rng).places for _ in range(100))
+        return {1 + np.count_nonzero(starts[1:] != ends[:-1]) for starts, ends in paths}
+
+    assert strokes_of("7 plain 0,1 62,0! 20,100") == {1}
+    assert strokes_of("7 crossed 0,2 60,0! 22,100 | 14,52 66,50") == {1, 2}
 
 
 def test_a_seed_repeats_its_path_and_another_seed_does_not():

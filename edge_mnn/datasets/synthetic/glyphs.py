@@ -38,6 +38,11 @@ class Glyph:
         """The same ink at other places, which cover `growth` times the area."""
         return type(self)(places, None if self.areas is None else self.areas * growth)
 
+    def fitted(self) -> Self:
+        """Pen segments at the full height, unless they would then be more than twice as wide."""
+        places = self.places - self.places.real.min() - 1j * self.places.imag.min()
+        return type(self)(places / max(places.imag.max(), places.real.max() / 2))
+
 
 def skeletons(masks: NDArray[np.bool_]) -> list[Glyph]:
     """The middle lines of shapes (N, h, w) that have a free border, as pen segments."""
@@ -57,8 +62,7 @@ def skeletons(masks: NDArray[np.bool_]) -> list[Glyph]:
         ends = np.concatenate([[places[start][linked], places[end][linked]] for start, end, linked in links], axis=1)
         if not ends.size:  # a round blob thins to nothing
             ends = np.array([[0], [1j]])
-        size = max(np.ptp(ends.imag), np.ptp(ends.real) / 2)
-        glyphs.append(Glyph(((ends - ends.real.min() - 1j * ends.imag.min()) / size).astype(np.complex64)))
+        glyphs.append(Glyph(ends.astype(np.complex64)).fitted())
     return glyphs
 
 

@@ -70,9 +70,14 @@ def flourishes(writing: Writing, rng: np.random.Generator) -> list[Glyph]:
         start, end = np.array([-0.1, writing.width + 0.1]) + rng.normal(0, 0.2, 2) + 1j * rng.uniform(1.12, 1.5, 2)
         line = curve(start, (start + end) / 2 + 1j * rng.normal(0, 0.06), end)
         return [line, line.moved(line.places + 0.18j)][: rng.choice([1, 1, 1, 2])]
-    if 0.5 < habit < 0.53:
-        start = rng.choice([-1, 1]) * (writing.width / 2 + rng.uniform(0.3, 0.7)) + middle - 1j * rng.uniform(0.3, 0.9)
-        pull, end = rng.normal(0, 0.12, 2) + 1j * rng.uniform(0, 0.5) * np.array([1, rng.random()])
+    if 0.5 < habit < 0.56:  # also what is left of a label before it, or of the line above
+        side = rng.choice([-1, -1, 1])
+        start = (
+            side * (writing.width / 2 + rng.uniform(0.3, 0.8))
+            + middle
+            + 1j * rng.uniform(-1.1, 0.1 if side < 0 else -0.4)
+        )
+        pull, end = rng.normal(0, 0.12, 2) + 1j * rng.uniform(0.1, 0.5) * np.array([1.3, rng.random()])
         return [curve(start, start + pull, start + end)]
     return []
 

@@ -39,17 +39,17 @@ def ruling(rng: np.random.Generator, shape: Shape, height: float, pen: float, ti
     tilt += rng.normal(0, 0.05)
     pitch = max(3.5, height * spread(rng, 0.15, 1.9))
     width = min(pen * spread(rng, 0.35, 1.3), pitch / 4)
-    strength = spread(rng, 0.15, 1.1)
+    strength = spread(rng, 0.18, 1.2)
     every = int(rng.choice([1, 1, 4, 5]))  # a heavier line, as in exercise books
     heavy = min(1.5, strength * rng.uniform(1.3, 3))
-    bend, dashed = rng.choice([0, 1, 3]) * rng.random(), rng.random() < 0.2
+    bend, dashed = rng.choice([0, 1, 3]) * rng.random(), rng.random() < 0.28
     ruled = np.zeros(shape, np.float32)
     squared = rng.random() < 0.6
     for angle in [tilt, tilt + np.pi / 2 + rng.normal(0, 0.025)][: 1 + squared]:
         distance = _distance(rng, shape, angle, bend) + rng.uniform(0, every * pitch)
         lines = _lines(distance, pitch, width) * strength
         if dashed:
-            period = spread(rng, 2.5, 5) * max(width, 1)
+            period = spread(rng, 2.5, 7) * max(width, 1)
             lines *= _lines(_distance(rng, shape, angle + np.pi / 2), period, period / 2)
         if angle != tilt and every > 1 and rng.random() < 0.3:
             lines[:] = 0  # French ruling: upright lines only where the heavy ones are
@@ -104,8 +104,9 @@ def boxes(rng: np.random.Generator, writing: Writing) -> list[Glyph]:
         walls = [stroke(x + 1j * tooth, x + 1j * bottom) for x in np.linspace(left, right, len(cells) + 1)]
         return walls + _rectangle(left, top, right, bottom)[tooth != top : 2]
     left, right = -spread(rng, 0.12, 1.5), writing.width + spread(rng, 0.12, 2)
-    if rng.random() < 0.1:  # a dotted line to write on
-        dots = np.arange(left - 3, right + 3, rng.uniform(0.12, 0.35)) + 1j * rng.normal(1.02, 0.1)
+    if rng.random() < 0.22:  # a dotted line to write on, of which a scan may lose a part
+        dots = np.arange(left - 3, right + 3, rng.uniform(0.1, 0.3)) + 1j * rng.normal(0.99, 0.1)
+        dots = dots[rng.random(len(dots)) < rng.choice([0.7, 1])]
         return [Glyph(np.stack([dots, dots + rng.uniform(0.03, 0.09)]))]
     if rng.random() < 0.3:
         line = rng.normal(1.05, 0.12)
@@ -117,9 +118,13 @@ def cell_walls(rng: np.random.Generator, shape: Shape, pen: float) -> Floats:
     """What is left of a table's ruling (h, w) at the edges of a cell that was cut out of it."""
     walls, width, tilt = np.zeros(shape, np.float32), pen * spread(rng, 0.5, 1.6), rng.normal(0, 0.02)
     for side in np.flatnonzero(rng.random(4) < 0.55):
-        edge = shape[side % 2] / 2 - rng.uniform(-0.02, 0.1) * min(shape)
+        edge = shape[side % 2] / 2 - rng.uniform(-0.02, 0.13) * min(shape)
         distance = np.abs(_distance(rng, shape, tilt + side * np.pi / 2) - edge)
-        walls = np.maximum(walls, np.clip(width / 2 + 0.5 - distance, 0, 1) * rng.uniform(0.4, 1))
+        wall = np.clip(width / 2 + 0.5 - distance, 0, 1)
+        if side % 2 and rng.random() < 0.2:  # between a register's columns it is heavy, or double
+            outwards = _distance(rng, shape, tilt + side * np.pi / 2) - edge - rng.choice([0, 2 * width])
+            wall = np.maximum(wall, np.clip(np.minimum(outwards, width * spread(rng, 1, 8) - outwards), 0, 1))
+        walls = np.maximum(walls, wall * rng.uniform(0.4, 1))
     return walls * np.clip(1 + rng.uniform(0, 0.5) * clouds(rng, shape, spread(rng, 2, 20)), 0, 1.3)
 
 

@@ -22,15 +22,19 @@ def without_ruling(grey: Grey) -> Grey:
     return np.minimum(level, np.maximum(grey, paper)).astype(np.uint8)
 
 
+def upright(ink: Floats, slant: float) -> Floats:
+    """Ink (h, w) with that slant taken out, and room for it on both sides."""
+    margin, shear = len(ink) // 2, [[1, 0], [-slant, 1]]
+    return ndimage.affine_transform(np.pad(ink, ((0, 0), (margin, margin))), shear, (0, slant * margin)).clip(0, 1)
+
+
 def separate_digits(path: Path, text: str) -> list[tuple[str, Floats]]:
     """Each digit of the text with its ink (h, w), upright. None of them, unless each is one piece by itself."""
     with Image.open(path) as picture:
         darkness = 255 - without_ruling(np.asarray(picture.convert("L"))).astype(np.float32)
     darkness -= np.median(darkness)
     ink = np.clip(darkness / (0.8 * np.percentile(darkness, 99.5) + 1), 0, 1)
-    slant, margin = 0.8 * slant_of(ink), len(ink) // 2
-    shear = [[1, 0], [-slant, 1]]
-    ink = ndimage.affine_transform(np.pad(ink, ((0, 0), (margin, margin))), shear, (0, slant * margin)).clip(0, 1)
+    ink = upright(ink, 0.8 * slant_of(ink))
     pieces, _ = ndimage.label(ink > STROKE, np.ones((3, 3)))
     boxes = sorted(enumerate(ndimage.find_objects(pieces), 1), key=lambda each: each[1][1].start + each[1][1].stop)
     sizes = np.array([pieces[box].shape for _, box in boxes]).reshape(-1, 2)

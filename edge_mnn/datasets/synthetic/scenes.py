@@ -59,13 +59,14 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     count = 1 if single else int(rng.choice([2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 8]))
     pen = spread(rng, 0.01, 0.17) if single else spread(rng, 0.035, 0.17)
     boxed, sideways = rng.random() < (0.15 if shape else 0.09), rng.random() < 0.015
-    tight = not boxed and rng.random() < 0.17
-    if tight and not single and rng.random() < 0.5:  # at the very edge, a 1 is much like a wall
-        writing = handwrite(
-            f"1{rng.integers(10 ** rng.integers(1, 3))}"[:: rng.choice([-1, 1])], alphabet, rng, pen, False, sticks=0.7
-        )
+    tight = not boxed and rng.random() < 0.2
+    if tight and not single and rng.random() < 0.55:  # at the very edge, a 1 is much like a wall
+        text = f"1{rng.integers(10 ** rng.choice([1, 1, 2]))}"[:: rng.choice([-1, 1])]
+        writing = handwrite(text, alphabet, rng, pen, False, sticks=0.7)
     else:
         writing = make_writing(rng, alphabet, count, pen, boxed)
+    if tight and shape:
+        writing = writing.stretched(np.clip(shape[1] / shape[0] * 1.15 / (writing.width + 0.05), 0.6, 1.5))
     extras = [] if boxed else flourishes(writing, rng)
     pose, shape = _pose(rng, writing.glyphs + extras, shape, sideways, tight)
     height, tilt = abs(pose.scale), float(np.angle(pose.scale))
@@ -90,7 +91,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
         ink = draw(glyphs, shape, pen, swell, phase)
         marked = np.maximum(ink, draw(cut_off, shape, pen, swell, phase)) if cut_off else ink
 
-    finish = rng.choice(["clean", "black and white", "photo"], p=[0.15, 0.08, 0.77])
+    finish = rng.choice(["clean", "black and white", "photo"], p=[0.15, 0.1, 0.75])
     clean = finish != "photo"  # a drawing, or a scan with the paper burnt out
     darkness = (
         rng.uniform(0.4, 1)
@@ -98,7 +99,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
         else spread(rng, *((0.3, 0.95) if rng.random() < 0.78 or not harsh else (0.06, 0.3)))
     )
     marked = marked * _pressure(rng, rows[:1] * (not clean), shape, height, pen) ** (1 if harsh else 0.6)
-    ruled = rng.random() < (0.03 if clean or tight or not harsh else 0.45 if height > 45 else 0.12)
+    ruled = rng.random() < (0.03 if clean or tight or not harsh else 0.5 if single or height > 45 else 0.2)
     clutter = _clutter(rng, alphabet, shape, height, pen, tilt, clean, ruled) * min(1, 0.4 + 3 * darkness)
     # A wall is told from a 1 by running on above and below the writing, which a close crop would hide.
     roomy = shape[0] > 1.45 * height
@@ -107,7 +108,7 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
         askew = Pose(pose.scale * np.exp(1j * rng.normal(0, 0.06 / (1 + writing.width))), pose.origin)
         frame = draw(askew(paper.boxes(rng, writing)), shape, width) * min(1, width / FINEST + 0.3)
         clutter = np.maximum(clutter, frame * spread(rng, 0.35, 2.6))
-    if roomy and not tight and rng.random() < 0.2:
+    if roomy and not tight and rng.random() < 0.25:
         clutter = np.maximum(clutter, paper.cell_walls(rng, shape, pen) * spread(rng, 0.3, 2))
     if finish == "black and white" and pen > 1.2:
         return Scene(threshold(rng, np.maximum(marked, np.minimum(clutter, 1)), height), ink, rows, sideways)
@@ -152,7 +153,7 @@ def _pose(
     else:
         largest = float((np.array(shape) / size).min())
         smallest = min(max(4.5 if rng.random() < 0.2 else 9, largest / rng.choice([2.5, 4, 12])), largest)
-        height = largest * rng.uniform(0.95, 1.02) if tight else spread(rng, smallest, largest)
+        height = largest * rng.uniform(0.97, 1.1) if tight else spread(rng, smallest, largest)
     room = np.array(shape) - size * height
     top, left = room * (rng.uniform(0, 1, 2) if tight else rng.beta(1.5, 1.5, 2)) + 0.04 * height
     if len(glyphs) > 1 and rng.random() < 0.04:  # the frame cuts a character
@@ -166,8 +167,8 @@ def _neighbours(
     """Lines above and below, which keep `room` more heights away; a caption; or a whole page."""
     others = []
     across, down = shape[1] / abs(pose.scale), shape[0] / abs(pose.scale)
-    if rng.random() < (0.35 if down > 12 else 0.17):
-        pitch, count = rng.uniform(1.3, 2.1) + room, max(1, round(writing.width / 0.8))
+    if rng.random() < (0.35 if down > 12 else 0.2):
+        pitch, count = rng.uniform(1.2, 2.1) + room, max(1, round(writing.width / 0.8))
         prose = alphabet.fonts and down > 6 and rng.random() < 0.4
         lines = [
             typeset("wwww ww wwwww www", alphabet.font(rng), rng)
@@ -253,7 +254,7 @@ def _clutter(
     layers = [np.zeros(shape, np.float32)]
     if ruled:
         layers.append(paper.ruling(rng, shape, height, max(pen, 1.2), tilt))
-    elif rng.random() < 0.18 and not clean:
+    elif rng.random() < 0.22 and not clean:
         layers.append(paper.security_print(rng, shape))
     if rng.random() < 0.16:
         layers.append(draw(paper.specks(rng, shape, pen), shape, FINEST) * rng.uniform(0.2, 0.9))

@@ -2,17 +2,19 @@
 
 import string
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from edge_mnn.datasets.mnist import read_mnist
-from edge_mnn.datasets.synthetic.alphabet import PLAIN_LETTERS, Alphabet, Hand, load_font, load_script, trace
+from edge_mnn.datasets.synthetic.alphabet import Alphabet, Hand, font_pictures, load_font, load_script, trace
 from edge_mnn.datasets.synthetic.glyphs import Glyph
-from edge_mnn.datasets.synthetic.registers import separate_digits
+from edge_mnn.datasets.synthetic.registers import separate_digits, upright
 from edge_mnn.nn.network import SIDE, Floats
 from edge_mnn.ocr.digits import extent
+from edge_mnn.ocr.strips import slant_of
 from edge_mnn.records import EdgeMnnError
 
 FONTS = Path("/usr/share/fonts")
@@ -25,26 +27,20 @@ PRINT_FONTS = [
     "*/comic-neue/*",
 ]
 PRINT_FONTS += ["*/urw-base35/[CNPU]*.otf", "*/ocr-b/OCRB.otf"]
-SCRIPT_FONTS = ["*/fifthhorseman/dkg.ttf", "*/breip/Breip.ttf", "*/dancingscript/*Regular*", "*/ecolier-court/*"]
-SCRIPT_FONTS += [
-    "*/kristi/*",
-    "*/rufscript/*",
-    "*/humor-sans/*",
-    "*/comic-neue/*Light*",
-    "*/sjfonts/*",
-    "*/bwht/*[BCMO]*e-*",
-]
-SCRIPT_FONTS += ["*/seto/setofont.ttf", "*/kiloji/*_p.ttf", "*/tlwg/Purisa.otf", "*/yozvox-yozfont/YOzRSXM.ttf"]
 WEIGHTS = {"scans-train": 0.31, "bhmsds": 0.12, "chen": 0.08, "mnist": 0.3}
-PEN_WEIGHT, SCRIPT_WEIGHT, NOTARY_WEIGHT = 0.16, 0.03, 0.2
+PEN_WEIGHT, SCRIPT_WEIGHT, NOTARY_WEIGHT = 0.2, 0.22, 0.2
 PEN_UP = 255  # both coordinates of a point that parts two strokes
 MNIST_EACH = 3000  # samples of each digit
 HELD_OUT = ("w05", "w13")  # writers of scans-train who, with hwd1000, are kept for calibration
 
 
+@cache
 def training_alphabet(data: Path) -> Alphabet:
     alphabet = Alphabet(fonts=[load_font(path) for path in find_fonts(PRINT_FONTS)])
-    alphabet.scripts = [load_script(path) for path in find_fonts(SCRIPT_FONTS)]
+    plain, ornate = (sorted(data.glob(f"fonts/{kind}/*")) for kind in ("plain", "ornate"))
+    if not (plain and ornate):
+        raise EdgeMnnError(f"there are no fonts in {data / 'fonts'}: run scripts/fetch-fonts")
+    alphabet.scripts = [load_script(path) for path in plain]
     mnist = read_mnist(data / "mnist", "train")
     for name, weight in WEIGHTS.items():
         alphabet.hands.append(hand := Hand(weight))
@@ -57,10 +53,24 @@ def training_alphabet(data: Path) -> Alphabet:
     letters = [ink_of(path) for sign in ("w", "x", "plus") for path in pictures(data / "bhmsds-symbols" / sign)[:250]]
     letters += list(1 - load_set(data, "emnist-letters")["images"][::5] / np.float32(255))
     alphabet.letters = trace(letter[extent(letter > 0.3)] for letter in letters)
-    alphabet.letters += 3 * [_full_height(font[name]) for font in alphabet.scripts for name in PLAIN_LETTERS]
-    scripts = {digit: [_full_height(font[digit]) for font in alphabet.scripts] for digit in string.digits}
-    alphabet.hands += [Hand(PEN_WEIGHT, _pen_digits(data)), Hand(SCRIPT_WEIGHT, scripts), _notaries(data)]
+    alphabet.hands += [
+        Hand(PEN_WEIGHT, _pen_digits(data), in_pen_order=True),
+        _font_hand(plain + ornate),
+        _notaries(data),
+    ]
     return alphabet
+
+
+def _font_hand(paths: list[Path]) -> Hand:
+    """Fonts hold hands that no set does, such as copperplate. A hairline is traced from a bolder copy."""
+    fine, bold = (Hand(SCRIPT_WEIGHT) for _ in range(2))
+    for bolder, hand in enumerate([fine, bold]):
+        fonts = [font_pictures(path, string.digits, bolder) for path in paths]
+        slants = [0.8 * slant_of(np.hstack(list(font.values()))) for font in fonts]
+        for digit in string.digits:
+            hand.add(digit, [upright(font[digit], slant) for font, slant in zip(fonts, slants, strict=True)])
+    solid = {digit: fine.solid[digit] + bold.solid[digit] for digit in string.digits}
+    return Hand(SCRIPT_WEIGHT, bold.traced, solid)
 
 
 def _notaries(data: Path) -> Hand:
@@ -85,7 +95,7 @@ def _pen_digits(data: Path) -> dict[str, list[Glyph]]:
         lifts = np.flatnonzero((points == PEN_UP).all(axis=1))
         strokes = [part[(part != PEN_UP).any(axis=1)].astype(np.float32) for part in np.split(points, lifts)]
         if strokes := [_rounded(part) for part in strokes if len(part) > 1]:
-            glyphs[label].append(_full_height(Glyph.from_strokes(strokes)))
+            glyphs[label].append(Glyph.from_strokes(strokes).fitted())
     return glyphs
 
 
@@ -94,11 +104,6 @@ def _rounded(points: Floats) -> Floats:
     return np.vstack(
         [points[0], np.hstack([points[:-1] + steps / 4, points[1:] - steps / 4]).reshape(-1, 2), points[-1]]
     )
-
-
-def _full_height(glyph: Glyph) -> Glyph:
-    places = glyph.places - glyph.places.real.min() - 1j * glyph.places.imag.min()
-    return Glyph(places / max(places.imag.max(), places.real.max() / 2))
 
 
 def held_out_alphabet(data: Path) -> Alphabet:

@@ -61,6 +61,13 @@ class Writing:
         )
         return Writing(glyphs, self.symbols, joins, width=self.width * size)
 
+    def stretched(self, factor: float) -> "Writing":
+        glyphs, joins = (
+            [each.moved(each.places.real * factor + 1j * each.places.imag, factor) for each in some]
+            for some in (self.glyphs, self.joins)
+        )
+        return Writing(glyphs, self.symbols, joins, width=self.width * factor)
+
     def followed_by(self, other: "Writing", gap: float) -> "Writing":
         start = self.width + gap
         glyphs, joins = ([each.moved(each.places + start) for each in some] for some in (other.glyphs, other.joins))
@@ -101,7 +108,7 @@ def mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
         shapes = [together(stroke(0, 1), stroke(0.6j, 1 + 0.6j)), stroke(0, 1, 0.2 + 0.6j, 1.3 + 0.6j), stroke(0, 1.6)]
         shape = shapes[rng.integers(3)]
         return shape.moved(shape.places * size * turn + 1j * rng.uniform(0, 0.8))
-    start, run = 1j * rng.normal(0.53, 0.11), rng.uniform(0.2, 0.75) * (1 + 1j * rng.normal(-0.03, 0.1))
+    start, run = 1j * rng.normal(0.53, 0.11), rng.uniform(0.14, 0.75) * (1 + 1j * rng.normal(-0.03, 0.1))
     dash = curve(start, start + run / 2 + 1j * rng.normal(0, 0.03), start + run)
     return together(dash, dash.moved(dash.places * 0.9 + 1j * rng.uniform(0.22, 0.32))) if character == "=" else dash
 
@@ -138,7 +145,7 @@ def handwrite(
     """`sticks` is the share of 1s that are a bare stroke."""
     writing = Writing(pitch=rng.uniform(0.85, 1.9) if boxed else 0.0)
     solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.22
-    stretch = max(float(np.exp(rng.normal(0.02, 0.26))), 5.5 * pen)  # a thick pen would fill narrow loops
+    stretch = max(float(np.exp(rng.normal(0.04, 0.28))), 5 * pen)  # a thick pen would fill narrow loops
     slant = rng.normal(0.0, 0.13) if boxed or len(text) == 1 else rng.normal(0.12, 0.25)
     spacing = (
         rng.choice([rng.uniform(-0.06, 0.1), rng.uniform(0.08, 0.3), rng.uniform(0.3, 1.1)], p=[0.33, 0.52, 0.15])
@@ -156,6 +163,7 @@ def handwrite(
     tails = rng.uniform(1.1, 1.5) if rng.random() < 0.3 else 1.0
     joined = not boxed and not solid and rng.random() < 0.3
     upstrokes, drift = rng.random() < 0.2, 0.0
+    writer = rng.random() if solid or rng.random() < 0.3 else None
     for index, character in enumerate(text):
         if character in MARK_SIGNS:
             gap = rng.normal(0, 0.08) if boxed else _beside_mark(rng, pen, spacing, 0.12)
@@ -168,7 +176,7 @@ def handwrite(
             continue
         drift = 0.6 * drift + rng.normal(0, 0.055 * sway)
         size = float(np.exp(rng.normal(0, 0.1 * sway)))
-        if rng.random() < (0.1 if character == "1" else 0.03):
+        if rng.random() < (0.05 + 0.5 * sticks if character == "1" else 0.03):
             size *= rng.uniform(1.15, 1.55)
         top = drift + (1 - size) * rng.random()
         if character == "x":
@@ -187,7 +195,7 @@ def handwrite(
             path = pen_path(character, rng, wobble=rng.uniform(0, 0.6), common=rng.random() < 0.5)
             glyph, kind = Glyph.from_strokes(path), character
         else:
-            glyph, kind = alphabet.digit(character, rng, solid, alone=len(text) == 1), character
+            glyph, kind = alphabet.digit(character, rng, solid, len(text) == 1, writer), character
         if kind.isdigit() and glyph.areas is None and rng.random() < 0.015:  # gone over again, not struck out
             glyph = together(glyph, _bend(glyph, rng, 1, 0, 1, 0, 0.025))
         narrow = 1.0
@@ -245,7 +253,9 @@ def script(text: str, alphabet: Alphabet, rng: np.random.Generator, literal: boo
 
 
 def _beside_mark(rng: np.random.Generator, pen: float, spacing: float, wide: float) -> float:
-    """The gap on one side of a mark. The share `wide` has a space in it."""
+    """The gap on one side of a mark. The share `wide` has a space in it; now and then it touches the digit."""
+    if rng.random() < 0.1:
+        return rng.uniform(-0.15, 0.02)
     return pen + rng.uniform(-0.06, 0.2) + rng.random() * max(spacing, 0.65 * (rng.random() < wide))
 
 

@@ -32,18 +32,17 @@ def fit(
     rate: float,
     decay: float = 0.02,
     muon: bool = False,
+    values: Floats | None = None,
 ) -> Iterator[float]:
     """Train `layers` on the first `steps` batches, and yield the loss of each. `rate` is the peak.
 
     With `muon`, the inner layers' weights move by Muon's steps, which cost more and take a deep network further.
+    `values` is what `flattened` gave, if that was called already.
     """
     keep_freed_memory(16)
     parameters = layers.parameters()
-    # One flat vector, of which each parameter is a view, makes Adam a few long operations instead of many short ones.
-    values = np.concatenate([parameter.value.ravel() for parameter in parameters])
+    values = flattened(layers) if values is None else values
     ends = np.cumsum([parameter.value.size for parameter in parameters])
-    for parameter, part in zip(parameters, np.split(values, ends[:-1]), strict=True):
-        parameter.value = part.reshape(parameter.value.shape)
     mean, square, gradient, scratch = np.zeros((4, len(values)), values.dtype)
     inner = [(slice(end - p.value.size, end), p.value.shape) for p, end in zip(parameters, ends, strict=True)][2:-2:2]
 
@@ -71,6 +70,18 @@ def fit(
         values *= 1 - rate_now * decay
         values -= scratch
         yield error
+
+
+def flattened(layers: Layer, memory: Callable[[int], Any] = bytearray) -> Floats:
+    """One vector of which each parameter becomes a view: Adam is then a few long operations, not many short ones."""
+    parameters = layers.parameters()
+    joined = np.concatenate([parameter.value.ravel() for parameter in parameters])
+    values = np.frombuffer(memory(joined.nbytes), joined.dtype)
+    values[:] = joined
+    ends = np.cumsum([parameter.value.size for parameter in parameters])
+    for parameter, part in zip(parameters, np.split(values, ends[:-1]), strict=True):
+        parameter.value = part.reshape(parameter.value.shape)
+    return values
 
 
 def orthogonal(matrix: Floats) -> Floats:

@@ -15,7 +15,7 @@ from edge_mnn.ocr.symbols import find_symbols
 from edge_mnn.training.fit import Batch
 from edge_mnn.training.strips import Sample
 
-WIDTHS = (32, 64, 96, 160)
+WIDTHS = (24, 48, 72, 144)
 SMOOTHING = 0.01  # some labels are wrong, and some synthetic digits illegible
 
 
@@ -25,8 +25,8 @@ def cut_digits(samples: Sequence[Sample], recogniser: Layer) -> tuple[Digits, Fl
     for start in range(0, len(samples), 500):
         some = samples[start : start + 500]
         strips = [sample.unpacked() for sample in some]
-        for sample, pixels, frames in zip(some, strips, recognise(strips, recogniser), strict=True):
-            symbols = [symbol for symbol in find_symbols(Strip(pixels, 0, 1), frames) if symbol.text not in MARKS]
+        for sample, pixels, findings in zip(some, strips, recognise(strips, recogniser), strict=True):
+            symbols = [symbol for symbol in find_symbols(Strip(pixels, 0, 1), findings) if symbol.text not in MARKS]
             truths = [text for text in sample.text if text not in MARKS]
             if len(symbols) == len(truths):
                 pairs = zip(symbols, truths, strict=True)

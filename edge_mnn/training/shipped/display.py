@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import ceil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,15 @@ from PIL import Image
 
 from edge_mnn.datasets.synthetic.displays import Shown, Sources, display_scene, load_sources
 from edge_mnn.datasets.synthetic.paper import spread
-from edge_mnn.nn.layers import Chain, sigmoid
+from edge_mnn.nn.layers import sigmoid
 from edge_mnn.nn.locator import ANSWERS, CELL, LOG_HEIGHT, LOG_PITCH, OFFSET, ON_LINE, USUAL_SIZE
 from edge_mnn.nn.network import Floats, Network
 from edge_mnn.nn.recogniser import MARK_HEAD, POINT
 from edge_mnn.ocr.display_lines import overview
 from edge_mnn.training.fit import Batch
 from edge_mnn.training.rendered import display_samples
-from edge_mnn.training.shipped.stages import new_part, train
+from edge_mnn.training.shipped.parallel import make, train
+from edge_mnn.training.shipped.stages import new_part
 from edge_mnn.training.strips import Sample, Target, distorted, groups, loss
 
 DISPLAY_LINES, DISPLAY_STEPS = 160_000, 34_000
@@ -35,28 +36,20 @@ Window = tuple[Floats, Floats]  # the locator's inputs (h, w, 2), and its target
 
 
 def train_display(model: Network, data: Path, effort: float) -> Network:
-    rng = np.random.default_rng(5)
-    layers = new_part("display", rng)
-    sources = load_sources(data)
-    samples = display_samples(ceil(DISPLAY_LINES * effort), rng, sources)
-    train(layers, replay_strips(samples, rng), strip_loss, ceil(DISPLAY_STEPS * effort), 0.0035, 0.05)
-    finish_display(layers, sources, effort)
+    """It is finished gently, on harder pictures: what is left to learn is faint displays behind dirty glass."""
+    layers, render = new_part("display", np.random.default_rng(5)), partial(display_samples, sources=load_sources(data))
+    samples = make(DISPLAY_LINES * effort, 5, render)
+    train(layers, partial(replay_strips, samples), strip_loss, DISPLAY_STEPS * effort, 0.0035)
+    samples = make(HARD_LINES * effort, 7, partial(render, hardships=(0.5, 1.25)))
+    train(layers, partial(replay_strips, samples), strip_loss, HARD_STEPS * effort, 0.001)
     model.parts = {**model.parts, "display": layers}
     return model
 
 
-def finish_display(layers: Chain, sources: Sources, effort: float) -> None:
-    """Gently, on fresh pictures that are harder: what is left to learn is faint displays behind dirty glass."""
-    rng = np.random.default_rng(7)
-    samples = display_samples(ceil(HARD_LINES * effort), rng, sources, hardships=(0.5, 1.25))
-    train(layers, replay_strips(samples, rng), strip_loss, ceil(HARD_STEPS * effort), 0.001, 0.05)
-
-
 def train_locator(model: Network, data: Path, effort: float) -> Network:
-    rng = np.random.default_rng(6)
-    layers = new_part("locator", rng)
-    windows = locator_windows(ceil(LOCATOR_WINDOWS * effort), rng, load_sources(data))
-    train(layers, replay_windows(windows, rng), locator_loss, ceil(LOCATOR_STEPS * effort), 0.004, 0.03)
+    layers = new_part("locator", np.random.default_rng(6))
+    windows = make(LOCATOR_WINDOWS * effort, 6, partial(locator_windows, sources=load_sources(data)))
+    train(layers, partial(replay_windows, windows), locator_loss, LOCATOR_STEPS * effort, 0.004, 0.03)
     model.parts = {**model.parts, "locator": layers}
     return model
 

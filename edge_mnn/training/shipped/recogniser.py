@@ -32,8 +32,8 @@ COMMONEST = 40  # pictures of one text count fully, so that the notaries' usual 
 # How many samples each set gives for each one that `notary` gives.
 SHARES = {
     "notary": 1,
-    "scans-train": 0.22,
-    "mnist": 0.25,
+    "scans-train": 0.25,
+    "mnist": 0.4,
     "bhmsds": 0.04,
     "chen": 0.03,
     "emnist-letters": 0.06,

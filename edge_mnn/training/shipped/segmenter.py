@@ -8,7 +8,7 @@ from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.scenes import Scene, make_scene
 from edge_mnn.nn.layers import sigmoid
 from edge_mnn.nn.network import Floats
-from edge_mnn.nn.segmenter import CORE, INK, LOG_HEIGHT, USUAL_HEIGHT
+from edge_mnn.nn.segmenter import CORE, INK, LOG_HEIGHT, MULTIPLE, USUAL_HEIGHT
 from edge_mnn.ocr.lines import CORE_SHARE
 from edge_mnn.ocr.paper import features
 from edge_mnn.training.fit import Batch
@@ -21,6 +21,7 @@ SHAPES = [
     ((96, 96), 9),
     ((64, 64), 18),
     ((72, 64), 16),
+    ((64, 80), 16),
     ((168, 80), 6),
     ((40, 120), 16),
     ((56, 96), 14),
@@ -32,19 +33,26 @@ CORE_WEIGHT, HEIGHT_WEIGHT = 1.5, 4.0
 MIRRORED = 0.25  # of the batches, each way
 
 
-def make_batch(rng: np.random.Generator, alphabet: Alphabet) -> Batch:
+def make_batches(count: int, rng: np.random.Generator, alphabet: Alphabet) -> list[Batch]:
+    return [_make_batch(rng, alphabet) for _ in range(count)]
+
+
+def _make_batch(rng: np.random.Generator, alphabet: Alphabet) -> Batch:
     """Features (N, h, w, 3) and targets (N, h / 2, w / 2, 6), at half precision to save memory."""
     shape, count = SHAPES[rng.integers(len(SHAPES))]
-    scenes = [make_scene(rng, alphabet, shape) for _ in range(count)]
+    # Real pictures are seldom a multiple of the network's step, and are padded.
+    sizes = np.subtract(shape, 2 * rng.integers(MULTIPLE // 2, size=(count, 2))).tolist()
+    scenes = [make_scene(rng, alphabet, (height, width)) for height, width in sizes]
     inputs = np.array([features(scene.grey)[0] for scene in scenes], np.float16)
     return inputs, np.array([targets_of(scene) for scene in scenes], np.float16)
 
 
 def targets_of(scene: Scene) -> Floats:
     """(h / 2, w / 2, 6), in the order of the segmenter's outputs, with probabilities in place of log-odds."""
-    height, width = (side // 2 for side in scene.ink.shape)
+    ink = np.pad(scene.ink, [(0, -side % MULTIPLE) for side in scene.ink.shape])
+    height, width = (side // 2 for side in ink.shape)
     targets = np.zeros((height, width, LOG_HEIGHT + 1), np.float32)
-    targets[..., INK] = scene.ink.reshape(height, 2, width, 2).swapaxes(1, 2).reshape(height, width, 4)
+    targets[..., INK] = ink.reshape(height, 2, width, 2).swapaxes(1, 2).reshape(height, width, 4)
     places = 2 * (np.arange(width) + 1j * np.arange(height)[:, None]) + 1 + 1j
     for line in (row.line for row in scene.rows):
         local = line.local(places)

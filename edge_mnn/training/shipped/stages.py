@@ -1,11 +1,9 @@
 """The stages that make the shipped model. Each replaces one of its networks, and builds on those before it."""
 
 import logging
-import multiprocessing
-from collections.abc import Callable, Iterator
-from itertools import islice
+from functools import partial
+from math import ceil
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,63 +20,54 @@ from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.symbols import digit_classes
 from edge_mnn.training import strips
 from edge_mnn.training.calibrate import best_calibration
-from edge_mnn.training.fit import Batch, Loss, cross_entropy, fit
+from edge_mnn.training.fit import cross_entropy
 from edge_mnn.training.made_up import made_up_samples
 from edge_mnn.training.shipped import digits, recogniser, segmenter
+from edge_mnn.training.shipped.parallel import make, train
 
-SEGMENTER_BATCHES, SEGMENTER_STEPS = 8_000, 30_000
-MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 250_000, 64_000, 8_000, 60_000
-NEW_LINES = 0.44  # times as many, for the digit network and the finish
-CUT_LINES, DIGIT_STEPS, FINISHING_STEPS = 60_000, 27_000, 26_000
+SEGMENTER_BATCHES, SEGMENTER_STEPS = 14_000, 70_000
+MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 250_000, 70_000, 6_000, 80_000
+FINISHING_STEPS, BY_TEXT = 56_000, 0.7
+CUT_SHARE, DIGIT_STEPS = 0.25, 40_000
 CALIBRATION_LINES = 3_000
-JOBS = 20  # into which the making of samples is split, each with its own seed
 
-Made = TypeVar("Made")
 log = logging.getLogger(__name__)
-_job: Callable[[np.random.Generator], list[Any]]  # what the forked workers run
 
 
 def train_segmenter(model: Network, data: Path, effort: float) -> Network:
-    alphabet, count = training_alphabet(data), _scaled(SEGMENTER_BATCHES / JOBS, effort)
-    batches = _on_all_cores(1, lambda rng: [segmenter.make_batch(rng, alphabet) for _ in range(count)])
-    rng = np.random.default_rng(1)
-    layers = new_part("segmenter", rng)
+    batches = make(SEGMENTER_BATCHES * effort, 1, partial(segmenter.make_batches, alphabet=training_alphabet(data)))
+    layers = new_part("segmenter", np.random.default_rng(1))
     layers.parameters()[-1].value[:-1] -= 3  # nearly every pixel is paper
-    train(layers, segmenter.replay(batches, rng), segmenter.loss, _scaled(SEGMENTER_STEPS, effort), 0.0035, 0.03)
+    train(layers, partial(segmenter.replay, batches), segmenter.loss, SEGMENTER_STEPS * effort, 0.003, 0.03)
     model.parts = {**model.parts, "segmenter": layers}
     return model
 
 
 def train_recogniser(model: Network, data: Path, effort: float) -> Network:
-    made_up, real = _line_samples(Engine(model, {}), data, effort)
-    rng = np.random.default_rng(2)
-    layers = new_part("recogniser", rng)
-    train(layers, recogniser.replay(made_up + real, rng), strips.loss, _scaled(RECOGNISER_STEPS, effort), 0.004, 0.05)
+    made_up, real = _line_samples(Engine(model, {}), data, effort, seed=2)
+    layers = new_part("recogniser", np.random.default_rng(2))
+    train(layers, partial(recogniser.replay, made_up + real), strips.loss, RECOGNISER_STEPS * effort, 0.003)
     model.parts = {**model.parts, "recogniser": layers}
     return model
 
 
-def train_digits(model: Network, data: Path, effort: float) -> Network:
-    """The network behind `query`, on what the recogniser cuts out."""
-    made_up, real = _line_samples(Engine(model, {}), data, effort * NEW_LINES, seed=5)
-    rng, layers = np.random.default_rng(8), model.parts["recogniser"]
-    network = ConvNetwork.new(rng, digits.WIDTHS)
+def finish_reader(model: Network, data: Path, effort: float) -> Network:
+    """On new lines: the network behind `query`, from what the recogniser cuts out; then the recogniser again, gently.
+
+    Places teach it faster, but a text alone leaves it more freedom.
+    """
+    made_up, real = _line_samples(Engine(model, {}), data, effort, seed=5, by_text=BY_TEXT)
+    layers = model.parts["recogniser"]
+    network = ConvNetwork.new(np.random.default_rng(8), digits.WIDTHS)
     network.parts = model.parts
-    cuts = [digits.cut_digits(some[: _scaled(CUT_LINES, effort)], layers)[0] for some in (made_up, real)]
+    cuts = [digits.cut_digits(some, layers)[0] for some in (made_up[: ceil(len(made_up) * CUT_SHARE)], real)]
     sets: list[tuple[Digits, int]] = [(read_mnist(data / "mnist", "train"), 24), (cuts[0], 48), (cuts[1], 24)]
-    batches = digits.replay([each for each in sets if len(each[0])], rng)
-    train(network.layers, batches, cross_entropy, _scaled(DIGIT_STEPS, effort), 0.003, 0.05)
+    replay = partial(digits.replay, [each for each in sets if len(each[0])])
+    train(network.layers, replay, cross_entropy, DIGIT_STEPS * effort, 0.003)
     network.score = read_mnist(data / "mnist", "test").accuracy(network)
     log.info("%.2f%% on MNIST's test part", 100 * network.score)
+    train(layers, partial(recogniser.replay, made_up + real), strips.loss, FINISHING_STEPS * effort, 0.0012)
     return network
-
-
-def finish_recogniser(model: Network, data: Path, effort: float) -> Network:
-    """A gentler run on new lines. Places teach faster, but a text alone leaves it more freedom."""
-    made_up, real = _line_samples(Engine(model, {}), data, effort * NEW_LINES, seed=5, by_text=0.7)
-    batches = recogniser.replay(made_up + real, np.random.default_rng(5))
-    train(model.parts["recogniser"], batches, strips.loss, _scaled(FINISHING_STEPS, effort), 0.0012, 0.05)
-    return model
 
 
 def calibrate(model: Network, data: Path, effort: float) -> Network:
@@ -86,7 +75,7 @@ def calibrate(model: Network, data: Path, effort: float) -> Network:
 
     In made-up lines so many digits are badly cut that `query` would count for less than it deserves on real ones.
     """
-    count, rng = _scaled(CALIBRATION_LINES, effort), np.random.default_rng(9)
+    count, rng = ceil(CALIBRATION_LINES * effort), np.random.default_rng(9)
     lines = made_up_samples(count, rng, held_out_alphabet(data), model.parts["segmenter"])
     lone = [line for line in lines if len(line.text) == 1]
     lone += recogniser.real_samples(count, rng, recogniser.held_out_sets(data), Engine(model, {}))
@@ -117,38 +106,15 @@ def new_part(name: str, rng: np.random.Generator) -> Chain:
     return layers
 
 
-def train(layers: Chain, batches: Iterator[Batch], loss: Loss, steps: int, rate: float, decay: float) -> None:
-    losses = fit(layers, batches, loss, steps, rate, decay, muon=True)
-    while part := list(islice(losses, max(1, steps // 10))):
-        log.info("loss %.4f", np.mean(part))
-    # Half precision halves the file and changes no reading to speak of.
-    layers.load({name: array.astype(np.float16) for name, array in layers.arrays().items()})
-
-
 def _line_samples(
-    engine: Engine, data: Path, effort: float, seed: int = 2, by_text: float = 0.0
+    engine: Engine, data: Path, effort: float, seed: int, by_text: float = 0.0
 ) -> tuple[list[strips.Sample], list[strips.Sample]]:
-    alphabet, sets = training_alphabet(data), recogniser.real_sets(data)
-    sources = load_sources(data)
-    made_up, real, shown = (_scaled(count / JOBS, effort) for count in (MADE_UP_LINES, REAL_LINES, DISPLAY_LINES))
-    return (
-        _on_all_cores(seed, lambda rng: made_up_samples(made_up, rng, alphabet, engine.parts["segmenter"], by_text)),
-        _on_all_cores(seed + 1, lambda rng: recogniser.real_samples(real, rng, sets, engine))
-        + _on_all_cores(seed + 2, lambda rng: recogniser.display_samples(shown, rng, sources, engine)),
+    made_up = partial(
+        made_up_samples, alphabet=training_alphabet(data), segmenter=engine.parts["segmenter"], by_text=by_text
     )
-
-
-def _on_all_cores(seed: int, job: Callable[[np.random.Generator], list[Made]]) -> list[Made]:
-    """What JOBS runs of the job make. Forked workers share what it needs, which is large."""
-    global _job
-    _job = job
-    with multiprocessing.get_context("fork").Pool() as pool:
-        return [made for part in pool.imap(_run_job, [(seed, index) for index in range(JOBS)]) for made in part]
-
-
-def _run_job(seed: tuple[int, int]) -> list[Any]:
-    return _job(np.random.default_rng(seed))
-
-
-def _scaled(count: float, effort: float) -> int:
-    return max(1, round(count * effort))
+    real = partial(recogniser.real_samples, sets=recogniser.real_sets(data), engine=engine)
+    shown = partial(recogniser.display_samples, sources=load_sources(data), engine=engine)
+    return (
+        make(MADE_UP_LINES * effort, seed, made_up),
+        make(REAL_LINES * effort, seed + 1, real) + make(DISPLAY_LINES * effort, seed + 2, shown),
+    )

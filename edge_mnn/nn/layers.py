@@ -4,18 +4,14 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import product
-from math import prod
-from typing import NamedTuple
 
 import numpy as np
 
 from edge_mnn.nn.network import Arrays, Floats
+from edge_mnn.nn.patches import Pair, gather
 
 Backward = Callable[[Floats], Floats]  # dloss/doutputs to dloss/dinputs; leaves each parameter's gradient behind
-Pair = tuple[int, int]  # down, across
-Shape = tuple[int, ...]
 
 
 @dataclass(eq=False)
@@ -77,19 +73,9 @@ class Conv(Layer):
     def parameters(self) -> list[Parameter]:
         return [self.weights, self.bias]
 
-    def _gathered(self, inputs: Floats) -> tuple[Floats, "_Layout"]:
-        """A row (kernel height * kernel width * channels) for each place of the kernel."""
-        layout = _layout(inputs.shape, inputs.itemsize, self.kernel, self.stride, self.padding, self.dilation)
-        if layout.padded == inputs.shape:
-            padded = np.ascontiguousarray(inputs)
-        else:
-            padded = np.zeros(layout.padded, inputs.dtype)
-            padded[layout.inside] = inputs
-        windows = np.ndarray(layout.runs, layout.run, padded, strides=layout.strides[: len(layout.runs)])
-        return np.ascontiguousarray(windows).view(inputs.dtype).reshape(-1, layout.patch), layout
-
     def forward(self, inputs: Floats) -> tuple[Floats, Backward]:
-        (patches, layout), weights = self._gathered(inputs), self.weights.value
+        geometry, weights = (self.kernel, self.stride, self.padding, self.dilation), self.weights.value
+        patches, layout = gather(inputs, *geometry)
         outputs = patches @ weights
         # numpy is three times as fast on whole rows as on a pixel's few channels, or against a single 0.
         biases = self.bias.value[None].repeat(layout.windows[2], axis=0).ravel()
@@ -111,7 +97,7 @@ class Conv(Layer):
             taps = weights.reshape(*layout.windows[3:], -1)
             if self.stride == (1, 1) and layout.windows[:3] == inputs.shape[:3]:
                 # A convolution with the kernel turned, since gathering is quicker than adding into place.
-                gathered, _ = self._gathered(upstream.reshape(*inputs.shape[:3], -1))
+                gathered, _ = gather(upstream.reshape(*inputs.shape[:3], -1), *geometry)
                 return (gathered @ taps[::-1, ::-1].swapaxes(2, 3).reshape(-1, inputs.shape[3])).reshape(inputs.shape)
             downstream, across = np.zeros(layout.padded, inputs.dtype), self.stride[1]
             spread = np.ndarray(layout.windows, inputs.dtype, downstream, strides=layout.strides)
@@ -123,38 +109,6 @@ class Conv(Layer):
             return downstream[layout.inside]
 
         return outputs.reshape(layout.windows[:3] + weights.shape[1:]), backward
-
-
-class _Layout(NamedTuple):
-    """Where a kernel's patches lie in a batch of pictures."""
-
-    padded: Shape
-    inside: tuple[slice, ...]  # the pictures, in the padded ones
-    windows: Shape  # (batch, rows, columns, kernel height, kernel width, channels)
-    strides: Shape  # of those, in the padded pictures
-    run: np.dtype  # as much of a patch as is in one piece: to copy that as one item is up to twice as fast
-    runs: Shape
-    patch: int
-    is_picture: bool  # whether the patches are just the padded pictures
-
-
-@lru_cache(2048)
-def _layout(shape: Shape, item: int, kernel: Pair, stride: Pair, padding: Pair, dilation: int) -> _Layout:
-    (count, height, width, channels), (top, left) = shape, padding
-    padded = count, height + 2 * top, width + 2 * left, channels
-    rows, columns = ((padded[1 + axis] - (kernel[axis] - 1) * dilation - 1) // stride[axis] + 1 for axis in (0, 1))
-    down, across = padded[2] * channels * item, channels * item
-    windows, axes = (count, rows, columns, *kernel, channels), 4 if dilation == 1 else 5
-    return _Layout(
-        padded,
-        np.s_[:, top : top + height, left : left + width],
-        windows,
-        (padded[1] * down, down * stride[0], across * stride[1], down * dilation, across * dilation, item),
-        np.dtype((np.void, prod(windows[axes:]) * item)),
-        windows[:axes],
-        prod(windows[3:]),
-        kernel == padded[1:3] or kernel == stride == (1, 1),
-    )
 
 
 class Chain(Layer):

@@ -90,7 +90,10 @@ class Engine:
                     strips[index].upside_down(),
                     replace(other, kinds=findings[index].kinds),
                 )
-        doubtful = [index for index, each in enumerate(findings) if each.least_certainty < SETTLED]
+        certainties = [
+            each.least_certainty(not field.digits_only) for each, (_, _, field) in zip(findings, lines, strict=True)
+        ]
+        doubtful = [index for index, certainty in enumerate(certainties) if certainty < SETTLED]
         pixels, first = [strips[index].pixels for index in doubtful], [findings[index] for index in doubtful]
         for index, voted in zip(doubtful, vote(pixels, first, self.parts["recogniser"]), strict=True):
             findings[index] = replace(voted, kinds=findings[index].kinds) if index in turned else voted

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_mnn.nn.layers import Layer, batched, softmax
 from edge_mnn.nn.network import Floats
-from edge_mnn.nn.recogniser import CHARACTER_HEAD, HEIGHT, KIND_HEAD, MARK_HEAD, STEP
+from edge_mnn.nn.recogniser import CHARACTER_HEAD, DIGITS, HEIGHT, KIND_HEAD, MARK_HEAD, STEP
 from edge_mnn.ocr.peaks import Peak, find_peaks, mean_peaks
 
 BATCH_PIXELS = 40_000
@@ -40,11 +40,17 @@ class Findings:
 
         return replace(self, mark_peaks=list(filter(shows, self.mark_peaks)))
 
-    @property
-    def least_certainty(self) -> float:
-        """Of the symbol that is most in doubt."""
-        peaks = self.character_peaks + self.mark_peaks
-        return min((peak.certainty * float(peak.classes.max() if peak.is_there else 1) for peak in peaks), default=1)
+    def least_certainty(self, with_marks: bool) -> float:
+        """Of what may change a number. Which letter a letter is does not, nor does a mark after the last digit."""
+        certainties, last = [], 0.0
+        for peak in self.character_peaks:
+            if peak.is_there and peak.classes.argmax() < len(DIGITS):
+                certainties.append(peak.certainty * float(peak.classes.max()))
+                last = peak.middle
+            else:
+                certainties.append(1 - peak.presence * float(peak.classes[: len(DIGITS)].sum()))
+        marks = [peak.certainty for peak in self.mark_peaks if with_marks and peak.middle < last]
+        return min(certainties + marks, default=1)
 
 
 def recognise(strips: Sequence[Floats], recogniser: Layer) -> list[Findings]:

@@ -4,16 +4,8 @@ import numpy as np
 
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.glyphs import Glyph
-from edge_mnn.datasets.synthetic.writing import (
-    Writing,
-    curve,
-    handwrite,
-    make_up_text,
-    script,
-    stroke,
-    together,
-    typeset,
-)
+from edge_mnn.datasets.synthetic.handwriting import handwrite, script
+from edge_mnn.datasets.synthetic.writing import Writing, curve, make_up_text, stroke, together, typeset
 from edge_mnn.nn.recogniser import HALF, LETTER, SLASH, STRUCK, UNIT
 
 UNITS = ["kg", "%"] * 3 + ["g", "cm", "ml"] * 2 + ["mg", "mm", "m", "km", "L", "°C", "€", "kWh", "V", "h", "min", "pts"]

@@ -9,10 +9,11 @@ from edge_mnn.datasets.synthetic import paper
 from edge_mnn.datasets.synthetic.alphabet import Alphabet
 from edge_mnn.datasets.synthetic.glyphs import Glyph
 from edge_mnn.datasets.synthetic.habits import flourishes, make_writing
+from edge_mnn.datasets.synthetic.handwriting import handwrite
 from edge_mnn.datasets.synthetic.paper import clouds, spread
 from edge_mnn.datasets.synthetic.pen import FINEST, Shape, draw
 from edge_mnn.datasets.synthetic.photograph import photograph, threshold
-from edge_mnn.datasets.synthetic.writing import Writing, handwrite, typeset
+from edge_mnn.datasets.synthetic.writing import Writing, typeset
 from edge_mnn.nn.network import Floats
 from edge_mnn.nn.recogniser import HALF, MARKS, SLASH, UNIT
 from edge_mnn.ocr.lines import Line, Places

@@ -1,6 +1,6 @@
 """Characters as shapes that can be bent and drawn at any size: pen paths, skeletons of real digits, and solid print."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ class Glyph:
 
     places: NDArray[np.complexfloating]  # (2, n): the ends of n pen segments; or (1, n): the pixels of a solid shape
     areas: Floats | None = None  # (n,): the ink in each pixel of a solid shape
+    pressure: float = 1.0  # of the pen
 
     @classmethod
     def from_strokes(cls, strokes: list[Floats]) -> Self:
@@ -36,7 +37,11 @@ class Glyph:
 
     def moved(self, places: NDArray[np.complexfloating], growth: float = 1.0) -> Self:
         """The same ink at other places, which cover `growth` times the area."""
-        return type(self)(places, None if self.areas is None else self.areas * growth)
+        return type(self)(places, None if self.areas is None else self.areas * growth, self.pressure)
+
+    def lighter(self, rng: np.random.Generator) -> Self:
+        """As often as not with a finer line, as a quick stroke leaves."""
+        return replace(self, pressure=min(1, rng.uniform(0.6, 1.4)))
 
     def fitted(self) -> Self:
         """Pen segments at the full height, unless they would then be more than twice as wide."""

@@ -22,7 +22,7 @@ def make_writing(rng: np.random.Generator, alphabet: Alphabet, count: int, pen: 
         return handwrite(text, alphabet, rng, pen, boxed)
 
     few, habit = min(count, 3), 1.0 if boxed else rng.random()
-    if habit < 0.04:
+    if habit < 0.045:
         return _struck(number(few), rng)
     if habit < 0.08:
         first, second = (_struck(number(few), rng), number(int(rng.integers(1, 4))))[:: rng.choice([1, 1, 1, -1])]
@@ -80,7 +80,9 @@ def _struck(writing: Writing, rng: np.random.Generator) -> Writing:
     if style < 0.8:
         count, rise = rng.choice([1, 1, 2, 2, 3]), rng.normal(0, rng.choice([0.06, 0.25]))
         rise = rng.uniform(0.25, 0.65) if rng.random() < 0.25 else rise
-        levels = 0.5 + (np.arange(count) - (count - 1) / 2) * rng.uniform(0.1, 0.3) + rng.normal(0, 0.06, count)
+        levels = (
+            0.5 + (np.arange(count) - (count - 1) / 2) * rng.uniform(0.2, 0.95) / count + rng.normal(0, 0.06, count)
+        )
         ends = [(left + 1j * (y + rise), right + 1j * (y - rise + rng.normal(0, 0.04))) for y in levels]
         strokes = [curve(start, (start + end) / 2 + 1j * rng.normal(0, 0.025), end) for start, end in ends]
     elif style < 0.88:
@@ -91,7 +93,7 @@ def _struck(writing: Writing, rng: np.random.Generator) -> Writing:
         across, down = (sides, along) if rng.random() < 0.5 else (along, sides)
         strokes = [stroke(*(left + across * (right - left) + 1j * down))]
     writing.symbols = [STRUCK] * len(writing.symbols)
-    writing.joins += strokes
+    writing.joins.append(together(*strokes).lighter(rng))
     return writing
 
 

@@ -15,7 +15,9 @@ def handwrite(
     """`sticks` is the share of 1s that are a bare stroke."""
     writing = Writing(pitch=rng.uniform(0.85, 1.9) if boxed else 0.0)
     solid = bool(alphabet.hands) and not boxed and "#" not in text and rng.random() < 0.22
-    stretch = max(float(np.exp(rng.normal(0.04, 0.28))), 5 * pen)  # a thick pen would fill narrow loops
+    stretch = max(
+        float(np.exp(rng.normal(0.04, 0.3))), rng.uniform(3.8, 5.5) * pen
+    )  # a thick pen would fill narrow loops
     slant = rng.normal(0.0, 0.13) if boxed or len(text) == 1 else rng.normal(0.12, 0.25)
     spacing = (
         rng.choice([rng.uniform(-0.06, 0.1), rng.uniform(0.08, 0.3), rng.uniform(0.3, 1.1)], p=[0.33, 0.52, 0.15])
@@ -32,11 +34,11 @@ def handwrite(
     zero_flatness, joins_below = rng.uniform(0.2, 0.9), rng.random() < 0.25
     tails = rng.uniform(1.1, 1.5) if rng.random() < 0.3 else 1.0
     joined = not boxed and not solid and rng.random() < 0.3
-    upstrokes, drift = rng.random() < 0.2, 0.0
+    upstrokes, drift = rng.random() < 0.25, 0.0
     writer = rng.random() if solid or rng.random() < 0.3 else None
     for index, character in enumerate(text):
         if character in MARK_SIGNS:
-            gap = rng.normal(0, 0.08) if boxed else _beside_mark(rng, pen, spacing, 0.12)
+            gap = rng.normal(0, 0.08) if boxed else _beside_mark(character, rng, pen, spacing, 0.12)
             writing.add(
                 _bend(_mark(character, rng, pen), rng, 1, slant, 1, drift, 0),
                 POINT if character in ".," else DASH,
@@ -76,7 +78,7 @@ def handwrite(
         glyph = _bend(glyph, rng, stretch * narrow, slant, size, top, 0.025 * unrest)
         after_mark = index > 0 and text[index - 1] in MARK_SIGNS
         gap = (
-            _beside_mark(rng, pen, spacing, 0.35)
+            _beside_mark(text[index - 1], rng, pen, spacing, 0.35)
             if after_mark
             else spacing + rng.normal(0, 0.05) + (rng.random() < 0.05) * rng.uniform(0, 0.8)
         )
@@ -121,9 +123,9 @@ def _mark(character: str, rng: np.random.Generator, pen: float) -> Glyph:
     return together(dash, dash.moved(dash.places * 0.9 + 1j * rng.uniform(0.22, 0.32))) if character == "=" else dash
 
 
-def _beside_mark(rng: np.random.Generator, pen: float, spacing: float, wide: float) -> float:
-    """The gap on one side of a mark. The share `wide` has a space in it; now and then it touches the digit."""
-    if rng.random() < 0.1:
+def _beside_mark(mark: str, rng: np.random.Generator, pen: float, spacing: float, wide: float) -> float:
+    """The gap on one side of a mark. The share `wide` has a space in it. Now and then a comma touches the digit."""
+    if mark == "," and rng.random() < 0.12:
         return rng.uniform(-0.15, 0.02)
     return pen + rng.uniform(-0.06, 0.2) + rng.random() * max(spacing, 0.65 * (rng.random() < wide))
 
@@ -132,6 +134,8 @@ def _bend(
     glyph: Glyph, rng: np.random.Generator, stretch: float, slant: float, size: float, top: float, wave: float
 ) -> Glyph:
     across, down = glyph.places.real, glyph.places.imag
+    if glyph.areas is None:  # a small head on a long tail, or the other way round
+        down = down + np.clip(rng.normal(0, 2.5 * wave), -0.2, 0.2) * np.sin(np.pi * down.clip(0, 1))
     stretch *= np.exp(rng.normal(0, 4 * wave))
     a, b, c, d = rng.normal(0, wave, 4)
     phases = rng.uniform(0, 2 * np.pi, 4)
@@ -169,4 +173,4 @@ def _join(writing: Writing, previous: str, below: bool, rng: np.random.Generator
     lean = 0.8 if previous == "2" or (below and previous == "0") else -1.5 if previous in "058" else 0
     start = before[np.argmax(before.real + lean * before.imag)]
     end = after[np.argmin(after.real * 0.3 + after.imag) if lean < 0 else np.argmin(np.abs(after - start))]
-    writing.joins.append(curve(start, (start + end) / 2 + 1j * rng.normal(0.03, 0.05), end))
+    writing.joins.append(curve(start, (start + end) / 2 + 1j * rng.normal(0.03, 0.05), end).lighter(rng))

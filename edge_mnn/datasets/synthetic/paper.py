@@ -104,14 +104,19 @@ def boxes(rng: np.random.Generator, writing: Writing) -> list[Glyph]:
         walls = [stroke(x + 1j * tooth, x + 1j * bottom) for x in np.linspace(left, right, len(cells) + 1)]
         return walls + _rectangle(left, top, right, bottom)[tooth != top : 2]
     left, right = -spread(rng, 0.12, 1.5), writing.width + spread(rng, 0.12, 2)
-    if rng.random() < 0.22:  # a dotted line to write on, of which a scan may lose a part
-        dots = np.arange(left - 3, right + 3, rng.uniform(0.1, 0.3)) + 1j * rng.normal(0.99, 0.1)
-        dots = dots[rng.random(len(dots)) < rng.choice([0.7, 1])]
-        return [Glyph(np.stack([dots, dots + rng.uniform(0.03, 0.09)]))]
+    if rng.random() < 0.15:
+        return [dotted_line(rng, writing)]
     if rng.random() < 0.3:
         line = rng.normal(1.05, 0.12)
         return [stroke(left - rng.uniform(0, 3) + 1j * line, right + rng.uniform(0, 3) + 1j * line)]
     return _rectangle(left, top - rng.uniform(0.15, 0.5), right, bottom + rng.uniform(0.1, 0.3), rng.choice([0, 20]))
+
+
+def dotted_line(rng: np.random.Generator, writing: Writing) -> Glyph:
+    """To write on. A scan may lose a part of it."""
+    dots = np.arange(-4, writing.width + 4, rng.uniform(0.1, 0.3)) + 1j * rng.normal(0.98, 0.08)
+    dots = dots[rng.random(len(dots)) < rng.choice([0.7, 1])]
+    return Glyph(np.stack([dots, dots + rng.uniform(0.03, 0.1)]))
 
 
 def cell_walls(rng: np.random.Generator, shape: Shape, pen: float) -> Floats:

@@ -16,8 +16,9 @@ FINEST = 1.5  # pixels: a finer pen is drawn this wide, and should be given less
 def draw(glyphs: Sequence[Glyph], shape: Shape, pen: float, swell: float = 0.0, phase: float = 0.0) -> Floats:
     """The coverage (h, w) in 0..1 of glyphs whose places are pixels. The pen's width varies by the share `swell`."""
     coverage = np.zeros(shape, np.float32)
-    if strokes := [glyph.places for glyph in glyphs if glyph.areas is None]:
-        starts, ends = np.concatenate(strokes, axis=1)
+    if strokes := [glyph for glyph in glyphs if glyph.areas is None]:
+        starts, ends = np.concatenate([glyph.places for glyph in strokes], axis=1)
+        pressures = np.repeat([glyph.pressure for glyph in strokes], [glyph.places.shape[1] for glyph in strokes])
         lengths = np.abs(ends - starts)
         counts = np.ceil(lengths + 1e-6).astype(int)  # a sample at least every pixel
         segment = np.repeat(np.arange(len(counts)), counts)
@@ -25,8 +26,8 @@ def draw(glyphs: Sequence[Glyph], shape: Shape, pen: float, swell: float = 0.0, 
         places = starts[segment] + along * (ends - starts)[segment]
         pen = max(pen, FINEST)
         # A nib is wider in one direction, and pressure comes and goes.
-        pressure = np.sin(2 * np.angle(ends - starts) + phase)[segment] + np.sin((places.real + places.imag) / pen / 4)
-        weights = (lengths / counts)[segment] * (1 + swell * pressure / 2)
+        swelling = np.sin(2 * np.angle(ends - starts) + phase)[segment] + np.sin((places.real + places.imag) / pen / 4)
+        weights = (pressures * lengths / counts)[segment] * (1 + swell * swelling / 2)
         # A blurred line falls to half of its peak at half of the pen's width.
         sigma = max((pen / 2.355) ** 2 - 1 / 6, 0.1) ** 0.5
         ridge = (

@@ -35,5 +35,7 @@ def photograph(rng: np.random.Generator, level: Floats, height: float, contrast:
 def threshold(rng: np.random.Generator, darkness: Floats, height: float) -> Grey:
     """A black and white scan of darkness (h, w) with the pen at 1: strokes swell or break, and edges are ragged."""
     blurred = ndimage.gaussian_filter(darkness, rng.uniform(0.3, 0.3 + 0.025 * height), truncate=3)
+    # Faint ruling comes through beside a stroke, whose halo adds to it, and then looks like a part of that.
+    blurred *= 1 + rng.uniform(0, 3) * (blurred < 0.3) * ndimage.uniform_filter(darkness, int(height / 2))
     noise = clouds(rng, darkness.shape, spread(rng, 1, 3)) * rng.uniform(0.01, 0.07)
     return np.where(blurred + noise > rng.uniform(0.18, 0.45) * min(1, blurred.max() + 0.3), 0, 255).astype(np.uint8)

@@ -112,6 +112,9 @@ def make_scene(rng: np.random.Generator, alphabet: Alphabet, shape: Shape | None
     if roomy and not tight and rng.random() < 0.25:
         clutter = np.maximum(clutter, paper.cell_walls(rng, shape, pen) * spread(rng, 0.3, 2))
     if finish == "black and white" and pen > 1.2:
+        if not boxed and rng.random() < 0.35:
+            dots = draw(pose([paper.dotted_line(rng, writing)]), shape, min(pen, 0.1 * height))
+            clutter = np.maximum(clutter, dots * rng.uniform(0.25, 0.7))
         return Scene(threshold(rng, np.maximum(marked, np.minimum(clutter, 1)), height), ink, rows, sideways)
 
     level = (1 - darkness * marked) * (1 - np.minimum(darkness * clutter, 0.95))

@@ -27,7 +27,7 @@ from edge_mnn.training.shipped.parallel import make, train
 
 SEGMENTER_BATCHES, SEGMENTER_STEPS = 14_000, 70_000
 MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 250_000, 70_000, 6_000, 80_000
-FINISHING_STEPS, BY_TEXT = 56_000, 0.7
+FINISHING_STEPS, BY_TEXT = 72_000, 0.7
 CUT_SHARE, DIGIT_STEPS = 0.25, 40_000
 CALIBRATION_LINES = 3_000
 
@@ -66,7 +66,7 @@ def finish_reader(model: Network, data: Path, effort: float) -> Network:
     train(network.layers, replay, cross_entropy, DIGIT_STEPS * effort, 0.003)
     network.score = read_mnist(data / "mnist", "test").accuracy(network)
     log.info("%.2f%% on MNIST's test part", 100 * network.score)
-    train(layers, partial(recogniser.replay, made_up + real), strips.loss, FINISHING_STEPS * effort, 0.0012)
+    train(layers, partial(recogniser.replay, made_up + real), strips.loss, FINISHING_STEPS * effort, 0.0015)
     return network
 
 

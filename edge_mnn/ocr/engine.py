@@ -21,8 +21,8 @@ from edge_mnn.ocr.recognition import Findings, recognise, vote
 from edge_mnn.ocr.segmentation import segment
 from edge_mnn.ocr.strips import Strip, cut_strip
 from edge_mnn.ocr.symbols import Symbol, find_symbols, name_digits
-from edge_mnn.ocr.transcript import Transcript
-from edge_mnn.ocr.views import Crop, View
+from edge_mnn.ocr.transcript import MIN_CONFIDENCE, Transcript
+from edge_mnn.ocr.views import LEGIBLE, Crop, View
 
 MOST_FIELDS = 256  # in one batch, which bounds the memory
 MOST_LINES, MOST_LENGTH = 80, 2500  # in one field; the length is that of all lines, in their heights
@@ -81,32 +81,22 @@ class Engine:
 
     def read_lines(self, lines: Sequence[tuple[Line, Strip, Field]]) -> list[ReadLine]:
         """Recognise, classify and decode. Lines that seem upside down are turned, and doubtful ones get a vote."""
-        strips = [strip for _, strip, _ in lines]
-        findings = self.recognise(strips)
-        turned = [index for index, each in enumerate(findings) if each.kinds.argmax() == TURNED]
+        strips, fields = [strip for _, strip, _ in lines], [field for _, _, field in lines]
+        found = self.recognise(strips)
+        turned = [index for index, each in enumerate(found) if each.kinds.argmax() == TURNED]
         for index, other in zip(turned, self.recognise([strips[i].upside_down() for i in turned]), strict=True):
-            if other.kinds[UPRIGHT] > findings[index].kinds[TURNED]:
-                strips[index], findings[index] = (
-                    strips[index].upside_down(),
-                    replace(other, kinds=findings[index].kinds),
-                )
-        certainties = [
-            each.least_certainty(not field.digits_only) for each, (_, _, field) in zip(findings, lines, strict=True)
-        ]
-        doubtful = [index for index, certainty in enumerate(certainties) if certainty < SETTLED]
-        pixels, first = [strips[index].pixels for index in doubtful], [findings[index] for index in doubtful]
+            if other.kinds[UPRIGHT] > found[index].kinds[TURNED]:
+                strips[index], found[index] = strips[index].upside_down(), replace(other, kinds=found[index].kinds)
+        doubtful = [i for i, each in enumerate(found) if each.least_certainty(not fields[i].digits_only) < SETTLED]
+        pixels, first = [strips[index].pixels for index in doubtful], [found[index] for index in doubtful]
         for index, voted in zip(doubtful, vote(pixels, first, self.parts["recogniser"]), strict=True):
-            findings[index] = replace(voted, kinds=findings[index].kinds) if index in turned else voted
-        findings = [
+            found[index] = replace(voted, kinds=found[index].kinds) if index in turned else voted
+        found = [
             each.without_marks_on_bare_paper(strip.pixels) if strip.is_sharp else each
-            for each, strip in zip(findings, strips, strict=True)
+            for each, strip in zip(found, strips, strict=True)
         ]
-        return [
-            ReadLine(line, strip, each, decode(symbols, each, field))
-            for (line, _, field), strip, each, symbols in zip(
-                lines, strips, findings, self.classify(strips, findings), strict=True
-            )
-        ]
+        words = map(decode, self.classify(strips, found), found, fields)
+        return list(map(ReadLine, [line for line, _, _ in lines], strips, found, words))
 
     def transcribe(self, views: Sequence[View], fields: Sequence[Field]) -> list[Transcript]:
         """The rest of the way, from views to what is written in each field."""
@@ -141,22 +131,35 @@ class Engine:
         best = list(zip(crops, self.transcribe(self.find_writing(crops), fields), strict=True))
         best = self._try_again(best, [others[0] if others else None for _, *others in tones], fields)
         best = self._try_again(best, [_finer(*each) for each in best], fields)
-        return [transcript for _, transcript in best]
+        found = [transcript for _, transcript in best]
+        specks = {i: crops[i].around_speck() for i, each in enumerate(found) if each.is_empty and not each.strips}
+        for index, (crop, close) in self._attempts(specks, fields).items():
+            if _is_more_than_dust(crop, close):  # but a hair looks like a 1 from so close
+                found[index] = replace(close, doubt="the writing is very small in the picture: give its region")
+        return found
 
     def _try_again(self, best: list[Attempt], others: Sequence[Crop | None], fields: Sequence[Field]) -> list[Attempt]:
         """Read each unsettled field from its other crop, and keep the better attempt."""
-        chosen = {index: crop for index, crop in enumerate(others) if crop and not best[index][1].is_settled}
-        if not chosen:
-            return best
-        found = self.transcribe(self.find_writing(list(chosen.values())), [fields[index] for index in chosen])
-        again = dict(zip(chosen, zip(chosen.values(), found, strict=True), strict=True))
+        again = self._attempts({i: crop for i, crop in enumerate(others) if not best[i][1].is_settled}, fields)
         return [_better(first, again[index]) if index in again else first for index, first in enumerate(best)]
+
+    def _attempts(self, crops: Mapping[int, Crop | None], fields: Sequence[Field]) -> dict[int, Attempt]:
+        """For the fields, by their index, that have a crop."""
+        if not (chosen := {index: crop for index, crop in crops.items() if crop}):
+            return {}
+        found = self.transcribe(self.find_writing(list(chosen.values())), [fields[index] for index in chosen])
+        return dict(zip(chosen, zip(chosen.values(), found, strict=True), strict=True))
 
 
 def _finer(crop: Crop, transcript: Transcript) -> Crop | None:
     """A crop that was hardly reduced has little more to show, which is worth the time only for a poor reading."""
     is_poor = transcript.strength < POOR and not transcript.is_empty
     return crop.finer() if is_poor or crop.is_coarse else None
+
+
+def _is_more_than_dust(crop: Crop, close: Transcript) -> bool:
+    is_tall = any((each.box[3] - each.box[1]) * crop.page.size[1] >= LEGIBLE for each in close.characters)
+    return (is_tall and close.strength > POOR) or sum(each.confidence > MIN_CONFIDENCE for each in close.characters) > 3
 
 
 def _better(first: Attempt, second: Attempt) -> Attempt:

@@ -136,7 +136,9 @@ def _character(view: View, strip: Strip, symbol: Symbol) -> Character:
 
 def _box(view: View, strip: Strip, symbol: Symbol) -> Box:
     left, top, right, bottom = symbol.box
-    return view.box_on_page(strip.to_picture(np.array([complex(x, y) for x in (left, right) for y in (top, bottom)])))
+    return view.crop.box_on_page(
+        strip.to_picture(np.array([complex(x, y) for x in (left, right) for y in (top, bottom)]))
+    )
 
 
 def _outline(boxes: list[Box]) -> Box:

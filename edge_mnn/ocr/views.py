@@ -9,14 +9,16 @@ from PIL import Image
 
 from edge_mnn.imaging.page import Page
 from edge_mnn.ocr.lines import Line, Places
-from edge_mnn.ocr.paper import Grey, ink_tones
+from edge_mnn.ocr.morphology import label_pieces, maximum_filter
+from edge_mnn.ocr.paper import FAINTEST, Grey, features, ink_tones
 from edge_mnn.ocr.segmentation import Segmentation
 from edge_mnn.records import Box
 
 FEED_ERROR = 0.038  # of a page's short side, or 8 mm of A4: how far outside its region a number is followed
-FEWEST_PIXELS, OVERVIEW_PIXELS = 4500, 18_000  # of a first view; the smaller the picture, the more of it is writing
+FEWEST_PIXELS, OVERVIEW_PIXELS = 3200, 12_000  # of a first view; the smaller the picture, the more of it is writing
 LEGIBLE, COMFORTABLE = 17, 26  # pixels: writing below the first height is seen again at the second
 FINER = 2.2
+SPECK = 6  # pixels: in a first view, the segmenter may take writing under this height for dust
 THUMBNAIL = 48  # pixels: so small a picture has no room for a desk around a sheet, however fat its strokes are
 MOST_PIXELS, MOST_ENLARGED = 1_000_000, 3.0
 ROOM = 2.5  # heights around the writing in a closer view, for what a coarse one misses, such as a minus sign
@@ -61,6 +63,29 @@ class Crop:
         finer = self.scaled(self.scale * (FINER if self.is_coarse else FINER**0.5))
         return finer if finer.scale > 1.2 * self.scale else None
 
+    def around_speck(self) -> Self | None:
+        """A close view of the darkest spot, if that is too small here to be told from dust but not on the page."""
+        if not self.is_coarse or (darkness := features(self.grey)[1]).max() < FAINTEST:
+            return None
+        labels, boxes = label_pieces(dark := maximum_filter(darkness > darkness.max() / 3, 3))
+        left, top, right, bottom = boxes[labels.flat[darkness.argmax()] - 1].tolist()
+        middle, width, height = complex(left + right, top + bottom) / 2, right - left, max(bottom - top - 2, 1)
+        if min(width, height) > SPECK and dark[top:bottom, left:right].mean() > 0.5:
+            width, height = 0, 2  # many small lines run together into one grain, of which any part will do
+        if height > SPECK or (height + 1) / self.scale < LEGIBLE:
+            return None
+        reach = complex(width / 2 + 8, height / 2 + 4)
+        box = self.box_on_page(np.array([middle - reach, middle + reach]))
+        return replace(self, box=box).scaled(self.scale * COMFORTABLE / height)
+
+    def box_on_page(self, places: Places) -> Box:
+        """Around places (n,) in its pixels, as fractions of the page, and no further out than itself."""
+        left, top, right, bottom = self.box
+        height, width = self.grey.shape
+        x = [left + (right - left) * min(max(each / width, 0), 1) for each in places.real.tolist()]
+        y = [top + (bottom - top) * min(max(each / height, 0), 1) for each in places.imag.tolist()]
+        return min(x), min(y), max(x), max(y)
+
     def tones(self) -> list[Self]:
         """With the likelier tone of ink; and then with the other, if it is not clear which it is."""
         lights = ink_tones(self.grey, one_ground=max(self.size) <= THUMBNAIL)
@@ -84,14 +109,6 @@ class View:
     segmentation: Segmentation
     lines: list[Line]
 
-    def box_on_page(self, places: Places) -> Box:
-        """Around places (n,) in this view's pixels, as fractions of the page, and no further out than the crop."""
-        left, top, right, bottom = self.crop.box
-        height, width = self.segmentation.ink.shape
-        x = [left + (right - left) * min(max(each / width, 0), 1) for each in places.real.tolist()]
-        y = [top + (bottom - top) * min(max(each / height, 0), 1) for each in places.imag.tolist()]
-        return min(x), min(y), max(x), max(y)
-
     def closer(self) -> Crop | None:
         """A crop in which the writing is legible, if it is not here and the page has more to give."""
         crop = self.crop
@@ -107,5 +124,5 @@ class View:
             for side in (-1, 1)
             for way in (-1, 1)
         ]
-        closer = replace(crop, box=self.box_on_page(np.array(corners))).scaled(crop.scale * COMFORTABLE / height)
+        closer = replace(crop, box=crop.box_on_page(np.array(corners))).scaled(crop.scale * COMFORTABLE / height)
         return closer if closer.scale > 1.2 * crop.scale and crop.scale < 1.2 else None

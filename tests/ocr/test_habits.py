@@ -98,10 +98,28 @@ def test_a_tight_crop_keeps_the_one_at_its_edge():
     assert sum(reading.text == text for text, reading in readings) >= 47
 
 
-def test_a_dense_page_is_unsure():
-    page, row = Image.new("L", (1654, 2339), 255), written("40718 2956 73 80215 6634 91 5280 147 36902", 16)
-    for top in range(60, 2280, 36):
-        for left in range(40, 1500 - row.width // 2, row.width + 30):
+@pytest.mark.parametrize("height", [18, 24, 30, 42])
+def test_a_small_number_alone_on_a_page_is_not_empty(height):
+    for seed, text in enumerate(["7", "4", "52", "306"]):
+        page = Image.new("L", (1240, 1754), 255)
+        page.paste(written(text, height, seed), (100 + 250 * seed, 1500 - 400 * seed))
+        assert reading_of(page).text == text
+
+
+def test_a_page_with_only_dust_is_empty():
+    page = Image.new("L", (1240, 1754), 255)
+    for size in range(2, 12):
+        ImageDraw.Draw(page).ellipse((100 * size, 140 * size, 101 * size, 141 * size), 0)
+        assert reading_of(page).status == "empty"
+
+
+@pytest.mark.parametrize(
+    ("size", "height", "filled"), [((1654, 2339), 16, 1), ((2480, 3508), 30, 1), ((2480, 3508), 20, 0.4)]
+)
+def test_a_dense_page_is_unsure(size, height, filled):
+    page, row = Image.new("L", size, 255), written("40718 2956 73 80215 6634 91 5280 147 36902", height)
+    for top in range(60, int(filled * size[1]) - 60, int(2.25 * height)):
+        for left in range(40, size[0] - 150 - row.width // 2, row.width + 30):
             page.paste(row, (left, top))
     assert reading_of(page).status == "unsure"
 

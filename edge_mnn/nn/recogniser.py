@@ -24,25 +24,26 @@ LOGITS = KIND_HEAD.stop
 def new_recogniser() -> Chain:
     """Strips (N, 32, width, 2) of ink and darkness to logits (N, 1, width / 2, LOGITS). 4 divides the width."""
     context = [
-        Residual(Conv(144, 144, (1, 3), dilation=reach), Conv(144, 144, (1, 1), relu=False)) for reach in (1, 3, 2)
+        Residual(Conv(128, 128, (1, 3), dilation=reach), Conv(128, 128, (1, 1), relu=False)) for reach in (1, 3, 2)
     ]
-    return _around(Residual(Conv(80, 80)), Conv(80, 144, (4, 1), padding=(0, 0)), *context)
+    return _around((16, 40, 64, 128), Residual(Conv(64, 64)), Conv(64, 128, (4, 1), padding=(0, 0)), *context)
 
 
 def new_display_recogniser() -> Chain:
     """The same, but less deep, as segments and wheels have few shapes."""
     context = [Residual(Conv(144, 144, (1, 3), dilation=reach)) for reach in (1, 3, 2)]
-    return _around(Conv(80, 144, (4, 3), padding=(0, 1)), *context)
+    return _around((24, 48, 80, 144), Conv(80, 144, (4, 3), padding=(0, 1)), *context)
 
 
-def _around(*middle: Layer) -> Chain:
-    """`middle` takes (N, 4, width / 4, 80) to (N, 1, width / 4, 144)."""
+def _around(widths: tuple[int, int, int, int], *middle: Layer) -> Chain:
+    """`middle` takes (N, 4, width / 4, third) to (N, 1, width / 4, last)."""
+    first, second, third, last = widths
     return Chain(
-        Conv(2, 24, (4, 4), stride=(2, 2), first=True),
-        Conv(24, 48, stride=(2, 2)),
-        Residual(Conv(48, 48)),
-        Conv(48, 80, stride=(2, 1)),
+        Conv(2, first, (4, 4), stride=(2, 2), first=True),
+        Conv(first, second, stride=(2, 2)),
+        Residual(Conv(second, second)),
+        Conv(second, third, stride=(2, 1)),
         *middle,
-        Conv(144, 2 * LOGITS, (1, 1), relu=False),
+        Conv(last, 2 * LOGITS, (1, 1), relu=False),
         PixelShuffle((1, 2)),
     )

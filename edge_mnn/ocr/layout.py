@@ -17,6 +17,7 @@ from edge_mnn.ocr.views import LEGIBLE, View
 from edge_mnn.records import WHOLE_PAGE, Box, Character
 
 CLEARLY_EMPTY = 0.7
+BLUR_CAUTION = 1.8  # the power of a confidence, where so few pixels may have lost a point or a loop without a trace
 SMALL_PRINT = 0.45  # of the main line's height
 KIND_DOUBTS = {
     TURNED: "it seems to be upside down or on its side",
@@ -48,7 +49,8 @@ class ReadLine:
         kinds = self.findings.kinds.tolist()
         # Tidy digits in boxes look a little like a counter, which does not make them wrong.
         other_kinds = (kinds[TURNED] + kinds[DISPLAY] ** 2) * (1 if self.has_number else self.line.weight)
-        return (1 - other_kinds) * prod(word.confidence for word in self.words)
+        caution = BLUR_CAUTION if self.has_number and not self.strip.is_sharp else 1
+        return (1 - other_kinds) * prod(word.confidence for word in self.words) ** caution
 
     @property
     def doubt(self) -> str | None:

@@ -36,6 +36,11 @@ class Line:
         """Places as how far they are along the line and below it, from its middle."""
         return np.subtract(places, self.middle) / self.direction
 
+    def covers(self, other: "Line") -> bool:
+        """Whether the other is smaller, and has its middle within this one's writing."""
+        place = (other.middle - self.middle) / self.direction
+        return other.size < self.size and abs(place.real) < self.length / 2 and abs(place.imag) < self.height / 2
+
     def is_level_with(self, other: "Line") -> bool:
         """Whether the two stand in one row."""
         longer, shorter = (self, other) if self.length > other.length else (other, self)
@@ -54,7 +59,11 @@ def find_lines(segmentation: Segmentation) -> list[Line]:
     order = np.argsort(labels[found], kind="stable")
     sums = np.add.reduceat(terms[:, order], np.searchsorted(labels[found][order], np.arange(len(boxes)) + 1), axis=1)
     cores = [_Core(each, 2.0 * box[0], 2.0 * box[2]) for each, box in zip(sums.T, boxes.tolist(), strict=True)]
-    return [core.line for core in (_joined(cores) if len(cores) <= MOST_CORES else cores)]
+    if len(cores) > MOST_CORES:
+        return [core.line for core in cores]
+    lines = [core.line for core in _joined(cores)]
+    # A tall digit may get a core for its head and one for the whole, and would be read twice.
+    return [line for line in lines if not any(other.covers(line) for other in lines)]
 
 
 class _Core:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from edge_mnn.ocr.peaks import Peak, find_peaks, mean_peaks
 
 BATCH_PIXELS = 40_000
 FAINTEST = 0.25  # of marks, in a strip's darkness, where a stroke is near 1
-STRETCHES = ((0.86, 0.92), (1.16, 1.08))  # across and down, of the further views of a doubtful strip
+STRETCH = 1.2, 1.1  # across and down, of the second view of a doubtful strip
 
 
 @dataclass(frozen=True)
@@ -59,16 +58,13 @@ def recognise(strips: Sequence[Floats], recogniser: Layer) -> list[Findings]:
 
 
 def vote(strips: Sequence[Floats], first: Sequence[Findings], recogniser: Layer) -> list[Findings]:
-    """The mean of what `recognise` gave and of what it gives for each strip stretched a little."""
-    views = [stretched(strip, *by) for strip in strips for by in STRETCHES]
-    others = zip(views, recognise(views, recogniser), strict=True)
-    voted = []
-    for strip, findings in zip(strips, first, strict=True):
-        seen = [(strip, findings), *islice(others, len(STRETCHES))]
-        scales = [strip.shape[1] / view.shape[1] for view, _ in seen]
-        characters = mean_peaks([each.character_peaks for _, each in seen], scales)
-        marks = mean_peaks([each.mark_peaks for _, each in seen], scales)
-        voted.append(Findings(characters, marks, np.mean([each.kinds for _, each in seen], axis=0)))
+    """The mean of what `recognise` gave and of what it gives for each strip a little larger."""
+    views, voted = [stretched(strip, *STRETCH) for strip in strips], []
+    for strip, view, one, other in zip(strips, views, first, recognise(views, recogniser), strict=True):
+        scales = 1, strip.shape[1] / view.shape[1]
+        characters = mean_peaks([one.character_peaks, other.character_peaks], scales)
+        marks = mean_peaks([one.mark_peaks, other.mark_peaks], scales)
+        voted.append(Findings(characters, marks, (one.kinds + other.kinds) / 2))
     return voted
 
 

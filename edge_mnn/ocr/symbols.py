@@ -53,7 +53,7 @@ def name_digits(lines: Sequence[list[Symbol]], model: Network) -> list[list[Symb
     if not asked:
         return list(lines)
     scores = model.query(np.array([symbol.inputs for symbol in asked]))
-    seconds = digit_classes(np.array([symbol.classes for symbol in asked]))
+    seconds = _digit_classes(np.array([symbol.classes for symbol in asked]))
     answers = zip(scores.T, combine_scores(scores, seconds, model.calibration), strict=True)
     return [
         [
@@ -68,14 +68,17 @@ def _named(symbol: Symbol, scores: Floats, combined: Floats, model: Network, is_
     digit = int(combined[:NOT_A_DIGIT].argmax())
     # A network that has never seen a letter is sure of a digit everywhere, so the recogniser has a veto over it.
     probability = float(combined[digit] if model.rejects_non_digits else min(combined[digit], symbol.classes[digit]))
-    bar = CLEARLY_NO_ONE if is_first and symbol.text == SLASH else CLEARLY_NO_DIGIT
-    is_other = symbol.text in LETTER + SLASH and symbol.probability > bar
-    if is_other or symbol.text == HALF:
+    if symbol.text == SLASH:  # to `query` it is a 1
+        is_other = symbol.probability > (CLEARLY_NO_ONE if is_first else CLEARLY_NO_DIGIT)
+    else:
+        no_digit = combined[NOT_A_DIGIT] if model.rejects_non_digits else symbol.probability
+        is_other = symbol.text == HALF or (symbol.text == LETTER and no_digit > CLEARLY_NO_DIGIT)
+    if is_other:
         return replace(symbol, scores=scores)
     return replace(symbol, text=str(digit), probability=probability, scores=scores)
 
 
-def digit_classes(classes: Floats) -> Floats:
+def _digit_classes(classes: Floats) -> Floats:
     """The recogniser's probabilities (N, characters) as those of the ten digits and of "no digit" (N, 11)."""
     return np.column_stack([classes[:, :NOT_A_DIGIT], classes[:, NOT_A_DIGIT:].sum(axis=1)])
 

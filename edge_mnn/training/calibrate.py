@@ -27,17 +27,15 @@ def calibrate(network: Network, inputs: ArrayLike | None = None, labels: ArrayLi
     network.calibration = best_calibration(scores, np.concatenate([answers for _, answers in parts]))
 
 
-def best_calibration(scores: Floats, labels: np.ndarray, recognised: Floats | None = None) -> Calibration:
-    """The one under which the labels (N,) are likeliest, for scores (10, N) and the recogniser's recognised (N, 11)."""
-    voiced = np.ones((len(labels), NOT_A_DIGIT + 1)) if recognised is None else recognised
+def best_calibration(scores: Floats, labels: np.ndarray) -> Calibration:
+    """The one under which the labels (N,) are likeliest, for scores (10, N)."""
 
     def surprise(values: Floats) -> float:
-        probabilities = combine_scores(scores, voiced, Calibration(*values))
+        probabilities = combine_scores(scores, np.ones((len(labels), NOT_A_DIGIT + 1)), Calibration(*values))
         return -float(np.log(probabilities[np.arange(len(labels)), labels] + 1e-4).mean())
 
-    # A pattern search: there are three numbers at most, and scipy.optimize would cost 25 MB to import.
-    best = np.array([0.7, 0.0, 0.0 if recognised is None else 0.5])
-    moves = np.diag([0.25, 1.0, 0.25])[: 2 if recognised is None else 3]
+    # A pattern search: there are two numbers, and scipy.optimize would cost 25 MB to import.
+    best, moves = np.array([0.7, 0.0]), np.diag([0.25, 1.0])
     for step in 0.5 ** np.arange(6):
         for _ in range(12):
             trials = [

@@ -31,7 +31,6 @@ WEIGHTS = {"scans-train": 0.31, "bhmsds": 0.12, "chen": 0.08, "mnist": 0.3}
 PEN_WEIGHT, SCRIPT_WEIGHT, NOTARY_WEIGHT = 0.2, 0.22, 0.2
 PEN_UP = 255  # both coordinates of a point that parts two strokes
 MNIST_EACH = 3000  # samples of each digit
-HELD_OUT = ("w05", "w13")  # writers of scans-train who, with hwd1000, are kept for calibration
 
 
 @cache
@@ -49,8 +48,10 @@ def training_alphabet(data: Path) -> Alphabet:
                 pixels = mnist.pixels[mnist.labels == int(digit)][:MNIST_EACH]
                 hand.add(digit, list(pixels.reshape(-1, SIDE, SIDE) / np.float32(255)))
             else:
-                hand.add(digit, [ink_of(path) for path in pictures(data / name / digit)])
-    letters = [ink_of(path) for sign in ("w", "x", "plus") for path in pictures(data / "bhmsds-symbols" / sign)[:250]]
+                hand.add(digit, [ink_of(path) for path in sorted(data.glob(f"{name}/{digit}/*"))])
+    letters = [
+        ink_of(path) for sign in ("w", "x", "plus") for path in sorted(data.glob(f"bhmsds-symbols/{sign}/*"))[:250]
+    ]
     letters += list(1 - load_set(data, "emnist-letters")["images"][::5] / np.float32(255))
     alphabet.letters = trace(letter[extent(letter > 0.3)] for letter in letters)
     alphabet.hands += [
@@ -104,19 +105,6 @@ def _rounded(points: Floats) -> Floats:
     return np.vstack(
         [points[0], np.hstack([points[:-1] + steps / 4, points[1:] - steps / 4]).reshape(-1, 2), points[-1]]
     )
-
-
-def held_out_alphabet(data: Path) -> Alphabet:
-    """Only writers that no network is trained on."""
-    alphabet = Alphabet(hands=[Hand(0.7), Hand(0.3)], own_share=0.0)
-    for digit in string.digits:
-        alphabet.hands[0].add(digit, [ink_of(path) for path in pictures(data / "scans-train" / digit, held_out=True)])
-        alphabet.hands[1].add(digit, [ink_of(path) for path in pictures(data / "hwd1000" / digit)])
-    return alphabet
-
-
-def pictures(folder: Path, held_out: bool = False) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.name.startswith(HELD_OUT) == held_out)
 
 
 def ink_of(path: Path) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.distort import distort
 from edge_mnn.nn.layers import Layer
-from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, Floats, scale_pixels
+from edge_mnn.nn.network import NOT_A_DIGIT, SIDE, scale_pixels
 from edge_mnn.nn.recogniser import CHARACTERS, LETTER, MARKS
 from edge_mnn.ocr.recognition import recognise
 from edge_mnn.ocr.strips import Strip
@@ -15,12 +15,12 @@ from edge_mnn.ocr.symbols import find_symbols
 from edge_mnn.training.fit import Batch
 from edge_mnn.training.strips import Sample
 
-WIDTHS = (24, 48, 72, 144)
+WIDTHS = (24, 48, 80, 160)
 SMOOTHING = 0.01  # some labels are wrong, and some synthetic digits illegible
 
 
-def cut_digits(samples: Sequence[Sample], recogniser: Layer) -> tuple[Digits, Floats]:
-    """The digits and letters of samples in which it counts rightly, and its probabilities (N, characters)."""
+def cut_digits(samples: Sequence[Sample], recogniser: Layer) -> Digits:
+    """The digits and letters of samples in which it counts rightly."""
     found = []
     for start in range(0, len(samples), 500):
         some = samples[start : start + 500]
@@ -34,10 +34,9 @@ def cut_digits(samples: Sequence[Sample], recogniser: Layer) -> tuple[Digits, Fl
                     (s, truth) for s, truth in pairs if s.inputs is not None and (truth.isdigit() or truth == LETTER)
                 ]
     labels = [CHARACTERS.index(truth) for _, truth in found]
-    digits = Digits.from_inputs(
+    return Digits.from_inputs(
         [symbol.inputs.astype(np.float16) for symbol, _ in found if symbol.inputs is not None], labels
     )
-    return digits, np.reshape([symbol.classes for symbol, _ in found], (-1, len(CHARACTERS)))
 
 
 def replay(sets: list[tuple[Digits, int]], rng: np.random.Generator) -> Iterator[Batch]:

@@ -13,10 +13,10 @@ from edge_mnn.datasets.synthetic.displays import Sources, random_display
 from edge_mnn.datasets.synthetic.paper import spread
 from edge_mnn.datasets.synthetic.photograph import photograph, threshold
 from edge_mnn.datasets.synthetic.registers import without_ruling
-from edge_mnn.datasets.synthetic.sources import load_set, pictures
+from edge_mnn.datasets.synthetic.sources import load_set
 from edge_mnn.imaging.pages import page_of
 from edge_mnn.nn.network import SIDE
-from edge_mnn.nn.recogniser import DIGITS, DISPLAY, LETTER, PRINT, UNIT
+from edge_mnn.nn.recogniser import DISPLAY, LETTER, PRINT, UNIT
 from edge_mnn.ocr.engine import Engine
 from edge_mnn.ocr.paper import Grey
 from edge_mnn.ocr.strips import cut_strip
@@ -55,20 +55,13 @@ def real_sets(data: Path) -> dict[str, RealSet]:
         "emnist-letters": RealSet(letters, LETTER * len(letters)),
     }
     for name in SHARES.keys() - sets.keys():
-        folders = [pictures(folder) for folder in sorted((data / name).iterdir())]
+        folders = [sorted(folder.iterdir()) for folder in sorted((data / name).iterdir())]
         paths = [path for folder in folders for path in folder]
         weights = np.array([min(1, (COMMONEST / len(folder)) ** 0.7) for folder in folders for _ in folder])
         sets[name] = RealSet(
             paths, [path.parent.name.replace("none", LETTER) for path in paths], weights / weights.sum()
         )
     return sets
-
-
-def held_out_sets(data: Path) -> dict[str, RealSet]:
-    """Digits by writers that no network is trained on."""
-    paths = [path for digit in DIGITS for path in pictures(data / "scans-train" / digit, held_out=True)]
-    paths += [path for digit in DIGITS for path in pictures(data / "hwd1000" / digit)]
-    return {"scans-train": RealSet(paths, [path.parent.name for path in paths])}
 
 
 def real_samples(count: int, rng: np.random.Generator, sets: dict[str, RealSet], engine: Engine) -> list[Sample]:

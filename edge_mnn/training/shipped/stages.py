@@ -1,8 +1,8 @@
 """The stages that make the shipped model. Each replaces one of its networks, and builds on those before it."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
-from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +10,14 @@ import numpy as np
 from edge_mnn.datasets.digits import Digits
 from edge_mnn.datasets.mnist import read_mnist
 from edge_mnn.datasets.synthetic.displays import load_sources
-from edge_mnn.datasets.synthetic.sources import held_out_alphabet, training_alphabet
+from edge_mnn.datasets.synthetic.sources import training_alphabet
 from edge_mnn.nn.conv import ConvNetwork
 from edge_mnn.nn.files import write_weights
 from edge_mnn.nn.layers import Chain, Residual
-from edge_mnn.nn.network import Network
+from edge_mnn.nn.network import Calibration, Network
 from edge_mnn.nn.parts import PARTS
 from edge_mnn.ocr.engine import Engine
-from edge_mnn.ocr.symbols import digit_classes
 from edge_mnn.training import strips
-from edge_mnn.training.calibrate import best_calibration
 from edge_mnn.training.fit import cross_entropy
 from edge_mnn.training.made_up import made_up_samples
 from edge_mnn.training.shipped import digits, recogniser, segmenter
@@ -28,8 +26,10 @@ from edge_mnn.training.shipped.parallel import make, train
 SEGMENTER_BATCHES, SEGMENTER_STEPS = 14_000, 70_000
 MADE_UP_LINES, REAL_LINES, DISPLAY_LINES, RECOGNISER_STEPS = 250_000, 70_000, 6_000, 80_000
 FINISHING_STEPS, BY_TEXT = 72_000, 0.7
-CUT_SHARE, DIGIT_STEPS = 0.25, 40_000
-CALIBRATION_LINES = 3_000
+CUT_LINES, DIGIT_STEPS = 60_000, 70_000
+# How far to believe `query` and the recogniser. It is set by real numbers: a fit to made-up ones, which are so often
+# cut badly, gives `query` half the weight that it deserves.
+CALIBRATION = Calibration(sharpness=0.3, floor=-0.8, line_vote=0.8)
 
 log = logging.getLogger(__name__)
 
@@ -51,39 +51,32 @@ def train_recogniser(model: Network, data: Path, effort: float) -> Network:
     return model
 
 
-def finish_reader(model: Network, data: Path, effort: float) -> Network:
-    """On new lines: the network behind `query`, from what the recogniser cuts out; then the recogniser again, gently.
-
-    Places teach it faster, but a text alone leaves it more freedom.
-    """
+def finish_recogniser(model: Network, data: Path, effort: float) -> Network:
+    """A gentler run on new lines. Places teach faster, but a text alone leaves it more freedom."""
     made_up, real = _line_samples(Engine(model, {}), data, effort, seed=5, by_text=BY_TEXT)
-    layers = model.parts["recogniser"]
+    replay = partial(recogniser.replay, made_up + real)
+    train(model.parts["recogniser"], replay, strips.loss, FINISHING_STEPS * effort, 0.0015)
+    return model
+
+
+def train_digits(model: Network, data: Path, effort: float) -> Network:
+    """The network behind `query`, on what the recogniser cuts out."""
+    engine, alphabet, sets = Engine(model, {}), training_alphabet(data), recogniser.real_sets(data)
+
+    def cut(seed: int, samples: Callable[[int, np.random.Generator], list[strips.Sample]]) -> Digits:
+        layers, count = engine.parts["recogniser"], CUT_LINES * effort
+        return Digits.join(make(count, seed, lambda some, rng: [digits.cut_digits(samples(some, rng), layers)]))
+
+    made_up = cut(8, partial(made_up_samples, alphabet=alphabet, segmenter=engine.parts["segmenter"]))
+    real = cut(9, partial(recogniser.real_samples, sets=sets, engine=engine))
+    shares = [(read_mnist(data / "mnist", "train"), 36), (made_up, 36), (real, 24)]
     network = ConvNetwork.new(np.random.default_rng(8), digits.WIDTHS)
-    network.parts = model.parts
-    cuts = [digits.cut_digits(some, layers)[0] for some in (made_up[: ceil(len(made_up) * CUT_SHARE)], real)]
-    sets: list[tuple[Digits, int]] = [(read_mnist(data / "mnist", "train"), 24), (cuts[0], 48), (cuts[1], 24)]
-    replay = partial(digits.replay, [each for each in sets if len(each[0])])
-    train(network.layers, replay, cross_entropy, DIGIT_STEPS * effort, 0.003)
+    replay = partial(digits.replay, [each for each in shares if len(each[0])])
+    train(network.layers, replay, cross_entropy, DIGIT_STEPS * effort, 0.002)
+    network.parts, network.calibration = model.parts, CALIBRATION
     network.score = read_mnist(data / "mnist", "test").accuracy(network)
     log.info("%.2f%% on MNIST's test part", 100 * network.score)
-    train(layers, partial(recogniser.replay, made_up + real), strips.loss, FINISHING_STEPS * effort, 0.0015)
     return network
-
-
-def calibrate(model: Network, data: Path, effort: float) -> Network:
-    """How far to believe `query` and the recogniser, measured on lone characters by writers that neither has seen.
-
-    In made-up lines so many digits are badly cut that `query` would count for less than it deserves on real ones.
-    """
-    count, rng = ceil(CALIBRATION_LINES * effort), np.random.default_rng(9)
-    lines = made_up_samples(count, rng, held_out_alphabet(data), model.parts["segmenter"])
-    lone = [line for line in lines if len(line.text) == 1]
-    lone += recogniser.real_samples(count, rng, recogniser.held_out_sets(data), Engine(model, {}))
-    found, classes = digits.cut_digits(lone, model.parts["recogniser"])
-    if len(found):  # else a trial run was too short for the recogniser to find anything
-        model.calibration = best_calibration(found.scores(model), found.labels, digit_classes(classes))
-    log.info("%s", model.calibration)
-    return model
 
 
 def untrained_model() -> Network:

@@ -26,7 +26,7 @@ from edge_mnn.ocr.views import LEGIBLE, Crop, View
 
 MOST_FIELDS = 256  # in one batch, which bounds the memory
 MOST_LINES, MOST_LENGTH = 80, 2500  # in one field; the length is that of all lines, in their heights
-SETTLED = 0.9  # a line that is this sure needs no vote
+SETTLED = 0.95  # a line that is this sure needs no vote
 CLEARLY_BETTER, POOR = 0.05, 0.3
 TOO_MUCH = Transcript("", 0.0, "there is too much writing to find the number: give its region")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_mnn.nn.layers import softmax
 from edge_mnn.nn.network import NOT_A_DIGIT, Calibration, Floats, Network
-from edge_mnn.nn.recogniser import CHARACTERS, HALF, LETTER, MARKS, SLASH
+from edge_mnn.nn.recogniser import CHARACTERS, HALF, LETTER, MARKS, SLASH, STRUCK
 from edge_mnn.ocr.digits import cut_out
 from edge_mnn.ocr.recognition import Findings
 from edge_mnn.ocr.strips import Strip
@@ -68,6 +68,7 @@ def _named(symbol: Symbol, scores: Floats, combined: Floats, model: Network, is_
     digit = int(combined[:NOT_A_DIGIT].argmax())
     # A network that has never seen a letter is sure of a digit everywhere, so the recogniser has a veto over it.
     probability = float(combined[digit] if model.rejects_non_digits else min(combined[digit], symbol.classes[digit]))
+    probability = min(probability, 1 - float(symbol.classes[CHARACTERS.index(STRUCK)]))  # `query` knows no strikes
     if symbol.text == SLASH:  # to `query` it is a 1
         is_other = symbol.probability > (CLEARLY_NO_ONE if is_first else CLEARLY_NO_DIGIT)
     else:

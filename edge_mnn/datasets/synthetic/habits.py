@@ -22,7 +22,7 @@ def make_writing(rng: np.random.Generator, alphabet: Alphabet, count: int, pen: 
         return handwrite(text, alphabet, rng, pen, boxed)
 
     few, habit = min(count, 3), 1.0 if boxed else rng.random()
-    if habit < 0.045:
+    if habit < 0.045 or (few == 1 and not boxed and rng.random() < 0.06):  # a lone digit shows least of a strike
         return _struck(number(few), rng)
     if habit < 0.08:
         first, second = (_struck(number(few), rng), number(int(rng.integers(1, 4))))[:: rng.choice([1, 1, 1, -1])]
@@ -76,9 +76,9 @@ def flourishes(writing: Writing, rng: np.random.Generator) -> list[Glyph]:
 
 def _struck(writing: Writing, rng: np.random.Generator) -> Writing:
     """With one or more lines through it, a cross, or a scribble."""
-    style, left, right = rng.random(), -rng.uniform(0.12, 0.65), writing.width + rng.uniform(0.12, 0.65)
+    style, left, right = rng.random(), -rng.uniform(0.12, 0.8), writing.width + rng.uniform(0.12, 0.8)
     if style < 0.8:
-        count, rise = rng.choice([1, 1, 2, 2, 3]), rng.normal(0, rng.choice([0.06, 0.25]))
+        count, rise = rng.choice([1, 1, 1, 2, 2, 3]), rng.normal(0, rng.choice([0.06, 0.25]))
         rise = rng.uniform(0.25, 0.65) if rng.random() < 0.25 else rise
         levels = (
             0.5 + (np.arange(count) - (count - 1) / 2) * rng.uniform(0.2, 0.95) / count + rng.normal(0, 0.06, count)

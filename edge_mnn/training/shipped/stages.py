@@ -51,12 +51,17 @@ def train_recogniser(model: Network, data: Path, effort: float) -> Network:
     return model
 
 
-def finish_recogniser(model: Network, data: Path, effort: float) -> Network:
+def finish_recogniser(model: Network, data: Path, effort: float, rate: float = 0.0015, seed: int = 5) -> Network:
     """A gentler run on new lines. Places teach faster, but a text alone leaves it more freedom."""
-    made_up, real = _line_samples(Engine(model, {}), data, effort, seed=5, by_text=BY_TEXT)
+    made_up, real = _line_samples(Engine(model, {}), data, effort, seed, BY_TEXT)
     replay = partial(recogniser.replay, made_up + real)
-    train(model.parts["recogniser"], replay, strips.loss, FINISHING_STEPS * effort, 0.0015)
+    train(model.parts["recogniser"], replay, strips.loss, FINISHING_STEPS * effort, rate)
     return model
+
+
+def polish_recogniser(model: Network, data: Path, effort: float) -> Network:
+    """Shorter and gentler still. Run alone, it adapts the shipped weights to a change in the synthetic writing."""
+    return finish_recogniser(model, data, effort / 4, rate=0.0004, seed=11)
 
 
 def train_digits(model: Network, data: Path, effort: float) -> Network:

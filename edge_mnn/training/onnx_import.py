@@ -17,6 +17,7 @@ from edge_mnn.records import EdgeMnnError
 SIDE_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 # Each round tries the feeds that are left on this many digits, and keeps those whose score is this near the best.
 ROUNDS = ((100, 0.15), (2000, 0.01))
+HEAD_START = 0.9  # in log loss, of the scaling that most models are trained with
 
 
 def import_onnx(path: Path, digits: Digits) -> OnnxNetwork:
@@ -50,7 +51,8 @@ def _best_feed(network: OnnxNetwork, digits: Digits) -> Feed:
             raise EdgeMnnError("it answers with NaN: train it again with a lower learning rate")
         best = max(accuracy for _, accuracy, _ in trials)
         # Most networks pick the same digits from inputs that are too large, but are then sure of their mistakes too.
-        feeds = [feed for feed, accuracy, _ in sorted(trials, key=lambda trial: trial[2]) if accuracy >= best - margin]
+        trials.sort(key=lambda trial: trial[2] * (HEAD_START if trial[0].scaling == "0..1" else 1))
+        feeds = [feed for feed, accuracy, _ in trials if accuracy >= best - margin]
         if best < 0.3:  # it is about to be refused
             break
     return feeds[0]

@@ -103,13 +103,15 @@ class Separation:
         ink = self.sure.copy()
         for _ in range(self.printed.short_digit // 2):
             ink = ink | (grown(ink, 3) & beside)
-        ink |= self._dots(beside & ~grown(ink, 5) & ~grown(self.down, 7), rest)
+        dots = self._dots(beside & ~grown(ink, 5) & ~grown(self.down, 7), rest)
+        ink |= dots
 
         hidden = (self.covered | ruled) & (dark > self.level) & ~ink
         bridges = closed(ink, 7, 7) | (closed(ink, 11, 1) & ~self.across) | (closed(ink, 1, 11) & ~self.down)
         bridges |= (grown(ink, 1, 5) & self.across & ~self.down) | (grown(ink, 5, 1) & self.down & ~self.across)
         ink = ink | (bridges & hidden)
-        pen = grown(cv2.blur(rest * self.sure, (2, 2)), 11)  # a stroke is no darker on a line than beside it
+        # A stroke is no darker on a line than beside it.
+        pen = grown(cv2.blur(rest * (self.sure | dots), (2, 2)), 11)
         edges = rest * (grown(ink, 3) | ~self.fringe)
         return np.where(ink & (self.covered | ruled), np.minimum(dark, pen), edges), ink
 

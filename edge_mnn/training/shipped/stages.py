@@ -60,8 +60,15 @@ def finish_recogniser(model: Network, data: Path, effort: float, rate: float = 0
 
 
 def polish_recogniser(model: Network, data: Path, effort: float) -> Network:
-    """Shorter and gentler still. Run alone, it adapts the shipped weights to a change in the synthetic writing."""
-    return finish_recogniser(model, data, effort / 4, rate=0.0004, seed=11)
+    """Shorter and gentler still, and then halfway back, as the mean of two near networks is steadier than either.
+
+    Run alone, it adapts the shipped weights to a change in the synthetic writing.
+    """
+    layers = model.parts["recogniser"]
+    before = layers.arrays()
+    finish_recogniser(model, data, effort / 4, rate=0.0004, seed=11)
+    layers.load({name: ((before[name] + after) / 2).astype(np.float16) for name, after in layers.arrays().items()})
+    return model
 
 
 def train_digits(model: Network, data: Path, effort: float) -> Network:

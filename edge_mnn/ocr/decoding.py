@@ -95,7 +95,7 @@ def _spell(symbols: list[Symbol], field: Field) -> tuple[list[Symbol], str | Non
     spaced: list[Symbol | None] = [*symbols[:1]]
     for before, after in pairwise(symbols):
         spaced += [None, after] if after.box[0] - before.box[2] > WORD_GAP * BAND else [after]
-    written = "".join(symbol.text if symbol else " " for symbol in spaced)
+    written = "".join(_as_written(symbol) if symbol else " " for symbol in spaced)
     if not (match := NUMBER.fullmatch(written)):
         return _best_effort(symbols), _fault_in(written)
     spelled = _with_halves([symbol for symbol in spaced[slice(*match.span("number"))] if symbol])
@@ -109,6 +109,11 @@ def _spell(symbols: list[Symbol], field: Field) -> tuple[list[Symbol], str | Non
         if field.decimals == 0:
             return [symbol for symbol in spelled if symbol.text != POINT], None
     return spelled, None
+
+
+def _as_written(symbol: Symbol) -> str:
+    """A unit is passed over in silence, so what is more likely than not something else counts as any letter."""
+    return LETTER if symbol.text == UNIT and symbol.probability < 0.5 else symbol.text
 
 
 def _with_halves(symbols: list[Symbol]) -> list[Symbol]:

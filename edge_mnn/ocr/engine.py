@@ -159,7 +159,7 @@ def _finer(crop: Crop, transcript: Transcript) -> Crop | None:
 
 def _is_more_than_dust(crop: Crop, close: Transcript) -> bool:
     is_tall = any((each.box[3] - each.box[1]) * crop.page.size[1] >= LEGIBLE for each in close.characters)
-    return (is_tall and close.strength > POOR) or sum(each.confidence > MIN_CONFIDENCE for each in close.characters) > 3
+    return (is_tall and close.strength > 0.5) or sum(each.confidence > MIN_CONFIDENCE for each in close.characters) > 3
 
 
 def _better(first: Attempt, second: Attempt) -> Attempt:

@@ -16,7 +16,7 @@ from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import EdgeMnnError
 from edge_mnn.training.adapt import adapt, require_adaptable
 from edge_mnn.training.calibrate import calibrate
-from edge_mnn.training.examples import NO_DIGITS, Example, cut_digits, cut_samples
+from edge_mnn.training.examples import NO_DIGITS, Example, cut_digits, cut_samples, digits_of
 from edge_mnn.training.made_up import made_up_samples
 from edge_mnn.training.rendered import display_samples
 from edge_mnn.training.strips import Sample
@@ -89,8 +89,9 @@ def learn(base: Network, examples: Sequence[Example], progress: Callable[[float]
         for case in fold:
             (transcript,) = stranger.read_fields([case.example.open()])
             after[case] = outcome(case.example.text, transcript, case.field.point)
-            # Two witnesses: the old model, and one that has learnt the other examples.
-            if after[case] == (False, True) and transcript.text == case.text_before:
+            # Two witnesses: the old model, and one that has learnt the other examples. Both may miss a faint mark.
+            is_disputed = after[case] == (False, True) and transcript.text == case.text_before
+            if is_disputed and digits_of(transcript.text) != digits_of(case.example.text):
                 doubted.append(case)
     if len(doubted) > max(1, MOST_DOUBTED * len(cases)):
         doubted = []

@@ -10,21 +10,21 @@ from edge_mnn.datasets.mnist import read_mnist
 
 DIGITS_ONLY, DECIMALS = "digits_only = true", "decimals = 3"
 FLOORS = {  # the field's rule; the fewest that are right, and ok; the most that are ok but wrong
-    "photos-check": ("", 571, 512, 3),
-    "scans-check": ("", 1791, 1750, 5),
-    "drawn-check": ("", 117, 110, 1),
-    "hard-check": ("", 28, 15, 1),
-    "numbers-check": ("", 24, 17, 0),
-    "tablet-check": ("", 132, 114, 1),
-    "habits-check": ("", 90, 53, 1),
-    "cells-check": (DECIMALS, 77, 61, 1),
-    "logbook-check": (DECIMALS, 816, 638, 15),
-    "cheques-check": (DIGITS_ONLY, 526, 396, 10),
-    "weather-check": (DIGITS_ONLY, 78, 43, 3),
-    "parish-check": (DIGITS_ONLY, 90, 66, 2),
-    "strings-check": (DIGITS_ONLY, 27, 20, 2),
-    "letters-check": ("", 93, 0, 5),
-    "none-check": ("", 121, 0, 1),
+    "photos-check": ("", 570, 519, 2),
+    "scans-check": ("", 1790, 1755, 5),
+    "drawn-check": ("", 117, 111, 1),
+    "hard-check": ("", 28, 19, 3),
+    "numbers-check": ("", 25, 18, 0),
+    "tablet-check": ("", 133, 120, 1),
+    "habits-check": ("", 88, 62, 1),
+    "cells-check": (DECIMALS, 78, 50, 1),
+    "logbook-check": (DECIMALS, 824, 600, 15),
+    "cheques-check": (DIGITS_ONLY, 528, 406, 9),
+    "weather-check": (DIGITS_ONLY, 85, 48, 4),
+    "parish-check": (DIGITS_ONLY, 93, 68, 3),
+    "strings-check": (DIGITS_ONLY, 30, 22, 1),
+    "letters-check": ("", 78, 0, 5),
+    "none-check": ("", 116, 0, 1),
 }
 
 
@@ -62,4 +62,4 @@ def test_mnist_as_inputs_and_as_pictures(run, data):
     assert figures(run, data / "mnist")["accuracy"] >= 0.995
     digits = read_mnist(data / "mnist", "test")[::10]
     texts = [read(pixels.reshape(28, 28))[0].text for pixels in digits.pixels]
-    assert sum(text == str(label) for text, label in zip(texts, digits.labels, strict=True)) >= 982
+    assert sum(text == str(label) for text, label in zip(texts, digits.labels, strict=True)) >= 986

@@ -12,8 +12,8 @@ FLOORS = {
     "exam": (118, 114, 0),
     "grids": (568, 555, 226),
     "ids": (30, 24, 0),
-    "marks": (79, 69, 1322),
-    "tally": (79, 59, 4),
+    "marks": (78, 73, 1322),
+    "tally": (81, 62, 4),
 }
 
 
@@ -25,7 +25,7 @@ def score(pile, template=True):
 def test_a_pile_is_read_as_well_as_it_was_measured(data, name):
     counts = score(data / "sheets-check" / name)
     assert all(counts[key] >= floor for key, floor in zip(("right", "ok", "empty"), FLOORS[name], strict=True)), counts
-    assert counts["wrong_and_ok"] <= (2 if name == "ids" else 1)  # there a 5 and an 8 look just like a 6
+    assert counts["wrong_and_ok"] <= 1
 
 
 def test_without_their_templates_hardly_any_reading_is_wrong_and_ok(data):

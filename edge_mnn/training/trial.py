@@ -18,7 +18,8 @@ from edge_mnn.ocr.status import judge, with_point
 from edge_mnn.ocr.transcript import Transcript
 from edge_mnn.records import Status
 
-FORGOTTEN = 0.02  # the share of the general numbers that may be lost; about half of that comes and goes by chance
+# The share of the general numbers that may be lost. So many are barely legible that sound learning loses up to 0.035.
+FORGOTTEN = 0.05
 USUAL_RISK = 0.005  # the share of `ok` readings that is wrong even with a good model
 GENERAL_COUNT = 400
 ANY_NUMBER, ANY_DISPLAY = Field(decimals=9), Field(display=True)

@@ -14,7 +14,7 @@ from edge_mnn.training.strips import Sample, distorted, groups, loss, probabilit
 
 COLUMNS = 900  # of strips in a batch
 RATE = 0.001
-STEPS_EACH, LEAST_STEPS, MOST_STEPS = 4, 200, 6000
+STEPS_EACH, LEAST_STEPS, MOST_STEPS = 3, 200, 6000
 
 
 def steps_for(samples: int) -> int:

@@ -157,7 +157,7 @@ BETTER = Trial(100, [], [], replace(SAME, after=Tally(100, 95, 80, 1)), SAME, SA
         ("held_back", Tally(100, 98, 99, 2), None),
         ("held_back", Tally(100, 96, 99, 4), "it calls more wrong readings ok"),
         ("general", Tally(100, 90, 80, 4), "it calls more wrong readings ok"),
-        ("general", Tally(100, 87, 80, 0), "it has forgotten general numbers"),
+        ("general", Tally(100, 84, 80, 0), "it has forgotten general numbers"),
         ("blanks", Tally(100, 90, 82, 2), "it calls more letters and signs ok"),
     ],
 )

@@ -18,7 +18,7 @@ from edge_mnn.nn.recogniser import (
     STRUCK,
     UNIT,
 )
-from edge_mnn.ocr.recognition import Findings
+from edge_mnn.ocr.recognition import Findings, digit_probability
 from edge_mnn.ocr.strips import BAND
 from edge_mnn.ocr.symbols import Symbol
 
@@ -151,7 +151,7 @@ def _fault_in(written: str) -> str | None:
 def _characters_complete(findings: Findings, start: float, stop: float, digits: set[float]) -> float:
     """The probability that between two places there are digits just at these. Letters, however many, are no matter."""
     return prod(
-        peak.certainty if peak.middle in digits else 1 - peak.presence * float(peak.classes[: len(DIGITS)].sum())
+        peak.certainty if peak.middle in digits else 1 - digit_probability(peak)
         for peak in findings.character_peaks
         if start <= peak.middle < stop
     )

@@ -47,9 +47,14 @@ class Findings:
                 certainties.append(peak.certainty * float(peak.classes.max()))
                 last = peak.middle
             else:
-                certainties.append(1 - peak.presence * float(peak.classes[: len(DIGITS)].sum()))
+                certainties.append(1 - digit_probability(peak))
         marks = [peak.certainty for peak in self.mark_peaks if with_marks and peak.middle < last]
         return min(certainties + marks, default=1)
+
+
+def digit_probability(character_peak: Peak) -> float:
+    """That any digit stands there."""
+    return character_peak.presence * float(character_peak.classes[: len(DIGITS)].sum())
 
 
 def recognise(strips: Sequence[Floats], recogniser: Layer) -> list[Findings]:

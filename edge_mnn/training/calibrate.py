@@ -29,9 +29,10 @@ def calibrate(network: Network, inputs: ArrayLike | None = None, labels: ArrayLi
 
 def best_calibration(scores: Floats, labels: np.ndarray) -> Calibration:
     """The one under which the labels (N,) are likeliest, for scores (10, N)."""
+    no_opinion = np.ones((len(labels), NOT_A_DIGIT + 1))  # of the recogniser
 
     def surprise(values: Floats) -> float:
-        probabilities = combine_scores(scores, np.ones((len(labels), NOT_A_DIGIT + 1)), Calibration(*values))
+        probabilities = combine_scores(scores, no_opinion, Calibration(*values))
         return -float(np.log(probabilities[np.arange(len(labels)), labels] + 1e-4).mean())
 
     # A pattern search: there are two numbers, and scipy.optimize would cost 25 MB to import.

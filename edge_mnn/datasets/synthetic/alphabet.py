@@ -76,16 +76,17 @@ class Alphabet:
     def font(self, rng: np.random.Generator) -> Font:
         return self.fonts[rng.integers(len(self.fonts))]
 
+    def script(self, rng: np.random.Generator) -> Font:
+        return self.scripts[rng.integers(len(self.scripts))]
+
     def letter(self, rng: np.random.Generator) -> Glyph:
         if rng.random() < 0.25:
             name = NEAR_DIGITS[rng.integers(len(NEAR_DIGITS))]
             if self.scripts and rng.random() < 0.6:
-                return self.scripts[rng.integers(len(self.scripts))][name]
+                return self.script(rng)[name]
             return Glyph.from_strokes(pen_path(name, rng, wobble=rng.uniform(0.8, 1.6)))
         if self.scripts and rng.random() < 0.35:
-            return self.scripts[rng.integers(len(self.scripts))][
-                PLAIN_LETTERS[rng.integers(len(PLAIN_LETTERS))]
-            ].fitted()
+            return self.script(rng)[PLAIN_LETTERS[rng.integers(len(PLAIN_LETTERS))]].fitted()
         if self.letters and rng.random() < 0.5:
             return self.letters[rng.integers(len(self.letters))]
         return Glyph.from_strokes(pen_path(LETTERS[rng.integers(len(LETTERS))], rng))

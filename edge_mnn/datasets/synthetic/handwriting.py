@@ -90,10 +90,7 @@ def handwrite(
 
 def script(text: str, alphabet: Alphabet, rng: np.random.Generator, literal: bool = False) -> Writing:
     """A word by hand, from a text as `typeset` takes it."""
-    word, slant = (
-        typeset(text, alphabet.scripts[rng.integers(len(alphabet.scripts))], rng, literal=literal),
-        rng.normal(0.05, 0.15),
-    )
+    word, slant = typeset(text, alphabet.script(rng), rng, literal=literal), rng.normal(0.05, 0.15)
     writing = Writing()
     for glyph in word.glyphs:
         writing.add(_bend(glyph, rng, 1, slant, 1, rng.normal(0, 0.04), 0.025), LETTER, rng.uniform(0.03, 0.2))

@@ -124,10 +124,10 @@ def cell_walls(rng: np.random.Generator, shape: Shape, pen: float) -> Floats:
     walls, width, tilt = np.zeros(shape, np.float32), pen * spread(rng, 0.5, 1.6), rng.normal(0, 0.02)
     for side in np.flatnonzero(rng.random(4) < 0.55):
         edge = shape[side % 2] / 2 - rng.uniform(-0.02, 0.13) * min(shape)
-        distance = np.abs(_distance(rng, shape, tilt + side * np.pi / 2) - edge)
-        wall = np.clip(width / 2 + 0.5 - distance, 0, 1)
+        beyond = _distance(rng, shape, tilt + side * np.pi / 2) - edge
+        wall = np.clip(width / 2 + 0.5 - np.abs(beyond), 0, 1)
         if side % 2 and rng.random() < 0.2:  # between a register's columns it is heavy, or double
-            outwards = _distance(rng, shape, tilt + side * np.pi / 2) - edge - rng.choice([0, 2 * width])
+            outwards = beyond - rng.choice([0, 2 * width])
             wall = np.maximum(wall, np.clip(np.minimum(outwards, width * spread(rng, 1, 8) - outwards), 0, 1))
         walls = np.maximum(walls, wall * rng.uniform(0.4, 1))
     return walls * np.clip(1 + rng.uniform(0, 0.5) * clouds(rng, shape, spread(rng, 2, 20)), 0, 1.3)

@@ -1,6 +1,7 @@
 """A line of writing: a made-up text, and its glyphs side by side."""
 
 import string
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,24 +56,21 @@ class Writing:
 
     def resized(self, size: float, top: float) -> "Writing":
         """Smaller or larger, and with its top moved down."""
-        glyphs, joins = (
-            [each.moved(each.places * size + 1j * top, size**2) for each in some] for some in (self.glyphs, self.joins)
-        )
-        return Writing(glyphs, self.symbols, joins, width=self.width * size)
+        return self._moved(lambda places: places * size + 1j * top, size**2, self.width * size)
 
     def stretched(self, factor: float) -> "Writing":
-        glyphs, joins = (
-            [each.moved(each.places.real * factor + 1j * each.places.imag, factor) for each in some]
-            for some in (self.glyphs, self.joins)
-        )
-        return Writing(glyphs, self.symbols, joins, width=self.width * factor)
+        return self._moved(lambda places: places.real * factor + 1j * places.imag, factor, self.width * factor)
 
     def followed_by(self, other: "Writing", gap: float) -> "Writing":
         start = self.width + gap
-        glyphs, joins = ([each.moved(each.places + start) for each in some] for some in (other.glyphs, other.joins))
+        after = other._moved(lambda places: places + start, 1.0, start + other.width)
         return Writing(
-            self.glyphs + glyphs, self.symbols + other.symbols, self.joins + joins, width=start + other.width
+            self.glyphs + after.glyphs, self.symbols + after.symbols, self.joins + after.joins, width=after.width
         )
+
+    def _moved(self, move: Callable[[np.ndarray], np.ndarray], growth: float, width: float) -> "Writing":
+        glyphs, joins = ([each.moved(move(each.places), growth) for each in some] for some in (self.glyphs, self.joins))
+        return Writing(glyphs, self.symbols, joins, width=width)
 
 
 def stroke(*places: complex) -> Glyph:
